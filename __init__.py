@@ -1,0 +1,30 @@
+"""CellTrail: routes on roads from phone-network records.
+
+QGIS loads this package as a plugin, and programs import it for `match`, `inspect` and `sample`.
+The two run in different environments, so nothing is imported until one of them asks.
+"""
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from qgis.gui import QgisInterface
+
+    from .core.api import InputError, inspect, match, sample
+    from .plugin import CellTrailPlugin
+
+__all__ = ["InputError", "inspect", "match", "sample"]
+
+
+def classFactory(iface: "QgisInterface") -> "CellTrailPlugin":  # noqa: N802
+    """Create the plugin. QGIS calls this."""
+    from .plugin import CellTrailPlugin
+
+    return CellTrailPlugin(iface)
+
+
+def __getattr__(name: str) -> object:
+    """Load the Python API on first use."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from .core import api
+
+    return getattr(api, name)

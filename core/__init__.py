@@ -1,0 +1,1 @@
+"""The engine. It runs in its own environment and never imports QGIS."""

@@ -1,0 +1,1 @@
+"""The layers that jobs produce, and the places they are written to."""

@@ -1,0 +1,1 @@
+"""The road network: its sources, its directed links and the turns between them."""

@@ -1,0 +1,1 @@
+"""Reading towers and records from the tables that users have."""

@@ -1,0 +1,50 @@
+"""The private DuckDB database in which a job reads its tables."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import duckdb
+
+Database = duckdb.DuckDBPyConnection
+
+MEMORY_LIMIT = "600MB"  # beyond this, tables and sorts spill to disk
+
+
+@contextmanager
+def open_database() -> Iterator[Database]:
+    """Yield a database that downloads nothing and leaves nothing behind."""
+    with tempfile.TemporaryDirectory(prefix="celltrail-") as folder:
+        config: dict[str, str | bool | int | float | list[str]] = {
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "python_enable_replacements": False,
+            "temp_directory": folder,
+            "memory_limit": MEMORY_LIMIT,
+            "threads": 4,  # each thread needs its own share of that memory
+        }
+        with duckdb.connect(config=config) as database:
+            database.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+            try:
+                yield database
+            except RuntimeError as error:
+                if isinstance(error.__cause__, KeyboardInterrupt):  # during a query
+                    raise error.__cause__ from None
+                raise
+
+
+def literal(text: str) -> str:
+    """Return the text as an SQL value."""
+    return "'" + text.replace("'", "''") + "'"
+
+
+def number(text: str) -> str:
+    """Return SQL for the finite number in a text, with either decimal mark, or else NULL."""
+    plain = f"translate({text}, '\N{MINUS SIGN}° \N{NO-BREAK SPACE}''', '-')"
+    grouped = rf"regexp_matches({text}, '[.,].*[.,]')"
+    ungrouped = rf"regexp_replace({plain}, '[.,](\d{{3}})\b([.,]\d+$)?', '\1\2', 'g')"
+    return f"""CASE
+        WHEN isfinite(try_cast({text} AS DOUBLE)) THEN try_cast({text} AS DOUBLE)
+        WHEN regexp_matches({text}, '\\d') THEN try_cast(
+            replace(CASE WHEN {grouped} THEN {ungrouped} ELSE {plain} END, ',', '.') AS DOUBLE)
+        END"""

@@ -1,0 +1,96 @@
+"""Vector files, workbooks and data frames, as Arrow tables."""
+
+import warnings
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from ..errors import InputError
+from .header import HEADER_SEARCH_ROWS, find_header
+
+_WORKBOOKS = {".ods", ".xls", ".xlsx"}
+
+
+class Layer(NamedTuple):
+    """A source held in memory."""
+
+    columns: list[str]
+    data: pa.Table  # those columns, then the feature id, then WKB if there is geometry
+    crs: Any
+    noun: str  # what the feature id counts
+
+    @property
+    def has_geometry(self) -> bool:
+        """Whether the last column is geometry."""
+        return bool(self.data.num_columns > len(self.columns) + 1)
+
+
+def from_file(path: Path, layer: str | None) -> Layer:
+    """Read a layer of any file that GDAL opens."""
+    import pyogrio
+    from pyogrio.errors import DataLayerError, DataSourceError
+
+    try:
+        names = list(pyogrio.list_layers(path)[:, 0])
+        if layer not in names and (layer or len(names) != 1):
+            raise InputError(
+                f"{path.name} has the layers {', '.join(names) or '(none)'}."
+                f" Name one, as in {path.name}|layername={names[0] if names else 'name'}."
+            )
+        if path.suffix.lower() in _WORKBOOKS:
+            return _sheet(pyogrio.read_arrow(path, layer=layer, HEADERS="DISABLE")[1])
+        meta, data = pyogrio.read_arrow(
+            path, layer=layer, read_geometry=False, return_fids=True, datetime_as_string=True
+        )
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Measured")  # M values are not needed
+            # Unlike the Arrow reader, this one turns curves into lines.
+            shapes = pyogrio.raw.read(path, layer=layer, columns=[], return_fids=True)
+    except (DataSourceError, DataLayerError):
+        raise InputError(
+            f"{path.name} cannot be opened. Check that it is whole, or export it as CSV, Parquet"
+            " or GeoPackage."
+        ) from None
+    meta, fids, wkb, _ = shapes
+    # A GeoPackage's key is a field to its user, who may keep ids in it.
+    skipped = int(data.column_names[0] in ("OGC_FID", "fid"))
+    return _layer(
+        data.column_names[skipped:], data.columns[skipped:], fids, wkb, meta["crs"], "feature"
+    )
+
+
+def from_frame(frame: Any) -> Layer:
+    """Convert a pandas or GeoPandas frame. A named index counts as columns."""
+    import pandas as pd
+
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(f"A {type(frame).__name__} is no table. Give a path or a data frame.")
+    shapes: Any = frame.geometry if getattr(frame, "active_geometry_name", None) else None
+    fields = [(name, frame.index.get_level_values(name)) for name in frame.index.names if name]
+    fields += [(name, values) for name, values in frame.items() if values.dtype != "geometry"]
+    return _layer(
+        [str(name) for name, _ in fields],
+        [pa.array(v.astype("string") if v.dtype == object else v) for _, v in fields],
+        frame.index if frame.index.dtype.kind == "i" else range(len(frame)),
+        None if shapes is None else shapes.to_wkb(flavor="iso"),
+        None if shapes is None else shapes.crs,
+        "row",
+    )
+
+
+def _sheet(data: pa.Table) -> Layer:
+    """Find the header of a sheet as that of a text file is found."""
+    top = data.slice(0, HEADER_SEARCH_ROWS).to_pylist()
+    header = find_header([["" if v is None else str(v) for v in row.values()] for row in top])
+    rows = range(header.first_row + 1, len(data) + 1)
+    return _layer(header.columns, data.slice(header.first_row).columns, rows, None, None, "row")
+
+
+def _layer(
+    columns: list[str], arrays: list[Any], fids: Any, wkb: Any, crs: Any, noun: str
+) -> Layer:
+    arrays = [*arrays, pa.array(fids, pa.int64())]
+    if wkb is not None and (geometry := pa.array(wkb, pa.large_binary())).null_count < len(wkb):
+        arrays.append(geometry)
+    return Layer(columns, pa.table(arrays, [f"f{i}" for i in range(len(arrays))]), crs, noun)

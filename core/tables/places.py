@@ -1,0 +1,138 @@
+"""Where records are: at the cell that they name, or at the position that they carry.
+
+Each kind first says what to keep of a row (`rows`, `fields`), and then, once those are in the
+table `given`, ties them to the table `cells` (`locate`).
+"""
+
+from typing import NoReturn
+
+from ..errors import InputError
+from ..settings import Settings
+from .ids import Key, identifier, loose, shared_key
+from .positions import Positions
+from .roles import Roles, assign, choose, plain
+from .table import Table
+from .towers import Cells, Towers, fetch_cells
+
+_SQUARE_DEG = 0.0005  # about 50 m
+_GPS_POSITIONS_PER_SQUARE = 2.0  # towers come alone or nearly so, and GPS fixes in crowds
+
+
+class NamedCells:
+    """Cell ids with no tower table yet. It is enough to check the records."""
+
+    fields = "cell_key"
+    lack = "no cell"
+    cells: Cells | None = None
+
+    def __init__(self, table: Table, columns: list[str]) -> None:
+        self._table = table
+        self._key = identifier(table, columns)
+        self.set_aside: dict[str, int] = {}
+
+    def rows(self, rows: str) -> str:
+        """Return SQL that adds `fields` to the rows."""
+        return f"(SELECT *, {self._key} AS cell_key FROM {rows})"
+
+    def locate(self) -> str:
+        """Return SQL for `given` with `cell`, `lon`, `lat` and `unplaced`, a reason or NULL."""
+        return f"""(SELECT *, dense_rank() OVER (ORDER BY cell_key) AS cell, NULL::DOUBLE AS lon,
+            NULL::DOUBLE AS lat, if(cell_key IS NULL, '{self.lack}', NULL) AS unplaced FROM given)"""
+
+    def refuse(self) -> NoReturn:
+        """Explain why most rows have no place."""
+        self._table.refuse(
+            f"({self._key}) IS NULL",
+            "names no cell, like most rows. Choose the cell_id in columns.",
+        )
+
+
+class TowerCells(NamedCells):
+    """Cell ids that a tower table explains."""
+
+    def __init__(self, table: Table, columns: list[str], towers: Table, settings: Settings) -> None:
+        roles = assign(towers, "towers", settings.columns)
+        namesakes = [c for c in towers.columns if [plain(c)] == list(map(plain, columns))]
+        if (
+            namesakes
+            and len(roles.get("cell_id", [])) < 2
+            and "cell_id" not in choose(towers, "towers", settings.columns)
+        ):
+            roles["cell_id"] = namesakes[:1]
+        self._unused: list[str] = []
+        if "cell_id" in roles:
+            key = shared_key(table, towers, Key(columns, roles["cell_id"]))
+            if not key:
+                raise InputError(
+                    f"{table.name} names cells by {' + '.join(columns)}, and {towers.name} by"
+                    f" {' + '.join(roles['cell_id'])}. Choose the same parts as the cell_id of"
+                    " both in columns, in the same order."
+                )
+            self._unused = [column for column in roles["cell_id"] if column not in key.towers]
+            columns, roles["cell_id"] = key
+        super().__init__(table, columns)
+        self._towers = Towers(towers, roles, settings)
+        self.cells, self.set_aside = self._towers.cells, self._towers.set_aside
+
+    def locate(self) -> str:
+        """Match each id as it is written or, failing that, loosely to a single cell."""
+        [(conflict,)] = self._table.query(f"""
+            CREATE TABLE keys AS SELECT cell_key, coalesce(exact.id, near.id) AS id
+            FROM (SELECT DISTINCT cell_key FROM given)
+            LEFT JOIN tower_ids AS exact ON exact.id = cell_key
+            LEFT JOIN (SELECT {loose("id")} AS form, min(id) AS id FROM tower_ids
+                GROUP BY form HAVING count(*) = 1) AS near ON form = {loose("cell_key")};
+            SELECT count(*) FROM keys JOIN conflicts USING (id)""")
+        if conflict:
+            self._towers.refuse_conflict(
+                "SELECT id FROM keys JOIN conflicts USING (id)",
+                f"The records lack {' + '.join(self._unused)} to tell them apart: add that to the"
+                " records, or keep only your network's and area's towers."
+                if self._unused
+                else "Remove the wrong row, or add what tells them apart, such as the LAC, to the"
+                " cell_id in columns.",
+            )
+        return f"""(SELECT given.*, cell, lon, lat, CASE WHEN cell_key IS NULL THEN '{self.lack}'
+                WHEN cell IS NULL THEN 'unknown cell' END AS unplaced
+            FROM given LEFT JOIN (FROM keys JOIN cells USING (id)) USING (cell_key))"""
+
+    def refuse_unknown(self) -> NoReturn:
+        """Explain why most rows name unknown cells."""
+        [(example,)] = self._table.query("SELECT min(id) FROM tower_ids")
+        self._table.refuse(
+            f"({self._key}) IN (SELECT cell_key FROM keys WHERE id IS NULL)",
+            f"names the cell {{}}, and most rows name cells that are not in"
+            f" {self._towers.table.name}, whose ids look like {example!r}. Check that the towers"
+            " are this network's, and the cell_id of both in columns.",
+            self._key,
+        )
+
+
+class OwnPositions:
+    """Positions in the records. Where they are towers', the distinct ones become the cells."""
+
+    fields = "lon, lat"
+    lack = "no position"
+    cells: Cells | None = None
+
+    def __init__(self, table: Table, roles: Roles, settings: Settings) -> None:
+        self._table = table
+        positions = Positions(table, roles, settings.crs)
+        self.rows, self.refuse = positions.rows, positions.refuse
+        self.set_aside: dict[str, int] = {}
+
+    def locate(self) -> str:
+        """Return SQL for `given` with `cell` and `unplaced`, a reason or NULL."""
+        distinct = "(SELECT DISTINCT lon, lat FROM given WHERE lon IS NOT NULL)"
+        [(crowding,)] = self._table.query(f"""
+            SELECT avg(n) FROM (SELECT count(*) AS n FROM {distinct}
+                GROUP BY floor(lon / {_SQUARE_DEG}), floor(lat / {_SQUARE_DEG}))""")
+        unplaced = f"if(lon IS NULL, '{self.lack}', NULL) AS unplaced"
+        if (crowding or 0) > _GPS_POSITIONS_PER_SQUARE:
+            return f"(SELECT *, -1 AS cell, {unplaced} FROM given)"
+        self._table.query(f"""
+            CREATE TABLE cells AS SELECT NULL AS id, *, NULL::DOUBLE AS azimuth,
+                NULL::DOUBLE AS range, (row_number() OVER (ORDER BY lon, lat) - 1)::INTEGER AS cell
+            FROM {distinct}""")
+        self.cells = fetch_cells(self._table.database, named=False)
+        return f"(SELECT given.*, cell, {unplaced} FROM given LEFT JOIN cells USING (lon, lat))"

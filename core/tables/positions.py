@@ -1,0 +1,118 @@
+"""Positions in degrees, from columns or point geometry in any CRS."""
+
+from typing import Any, NoReturn
+
+import pyarrow as pa
+
+from ..arrays import Floats
+from ..errors import InputError
+from .database import number
+from .roles import Roles
+from .table import Table
+
+_POINT = r"^(?:MULTI)?POINT[ ZM]*\(+([^ ]+) ([^ )]+)[^,]*$"
+
+
+class Positions:
+    """How to read a table's positions."""
+
+    def __init__(self, table: Table, roles: Roles, crs: Any) -> None:
+        self._table = table
+        if "lon" in roles and "lat" in roles:
+            self._texts = [table.sql(roles[axis][0]) for axis in ("lon", "lat")]
+        else:
+            self._texts = [
+                f"nullif(regexp_extract(ST_AsText(geometry), '{_POINT}', {axis}), '')"
+                for axis in (1, 2)
+            ]
+        stated = None if "lon" in roles else table.crs
+        x, y = self._x, self._y = [number(text) for text in self._texts]
+        point = f"{{lon: {x}, lat: {y}}}"
+        if crs or stated:
+            [(small,)] = table.query(
+                f"SELECT bool_and({_on_earth(x, y)}) FROM (FROM {table.rows} LIMIT 1000)"
+            )
+            if projection := to_degrees(table.name, stated, crs, bool(small)):
+                point = f"{_define(table, projection)}({x}, {y})"
+        self._point = point
+
+    @staticmethod
+    def exist(table: Table, roles: Roles) -> bool:
+        """Say whether the table has positions."""
+        return table.has_geometry or ("lon" in roles and "lat" in roles)
+
+    def rows(self, rows: str) -> str:
+        """Return SQL that adds `lon` and `lat` to the rows, NULL if missing, 0, 0 or impossible."""
+        return f"""(
+            SELECT *, CASE WHEN placed THEN point.lon END AS lon,
+                CASE WHEN placed THEN point.lat END AS lat
+            FROM (SELECT *, {_on_earth("point.lon", "point.lat")}
+                    AND (point.lon != 0 OR point.lat != 0) AS placed
+                FROM (SELECT *, {self._point} AS point FROM {rows})))"""
+
+    def refuse(self) -> NoReturn:
+        """Explain why most rows have no position."""
+        table, x, y = self._table, self._x, self._y
+        [(swapped, projected)] = table.query(
+            f"""SELECT avg((NOT {_on_earth(x, y)} AND {_on_earth(y, x)})::INT) > 0.5,
+                avg((NOT {_on_earth(x, y)})::INT) > 0.5 FROM {table.rows}"""
+        )
+        cure = "Each row needs a point, or two numbers in the columns chosen as lon and lat."
+        if swapped:
+            cure = "Longitude and latitude look swapped: choose them the other way in columns."
+        elif projected:
+            cure = "If these are projected x and y, give their crs, such as EPSG:32629."
+        table.refuse(
+            "lon IS NULL",
+            f"has the position {{}}, and most rows have no usable one. {cure}",
+            f"concat_ws(', ', {', '.join(self._texts)})",
+            self.rows(table.numbered()),
+        )
+
+
+def to_degrees(name: str, stated: Any, given: Any, small: bool) -> Any:
+    """Return the pyproj transformer to WGS 84, or None if the coordinates are in it already.
+
+    `given` serves all inputs that state no CRS, so a projected one is not applied to coordinates
+    that are `small` enough to be degrees.
+    """
+    if not (stated or given):
+        return None
+    import pyproj
+
+    try:
+        crs = pyproj.CRS.from_user_input(stated or given)
+        if crs.equals("OGC:CRS84", True) or (small and not stated and crs.is_projected):
+            return None
+        return pyproj.Transformer.from_crs(crs, "OGC:CRS84", always_xy=True)
+    except pyproj.exceptions.ProjError:
+        raise InputError(
+            f"The CRS of {name} cannot be turned into longitude and latitude. Give it a known one,"
+            " such as EPSG:32629."
+        ) from None
+
+
+def project(transformer: Any, x: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """Return degrees, rounded to a millimetre so that the CRS leaves no trace in a result."""
+    lon, lat = transformer.transform(x, y)
+    return lon.round(8), lat.round(8)
+
+
+def _define(table: Table, transformer: Any) -> str:
+    """Make the transformer an SQL function, and return its name."""
+
+    def degrees(x: pa.ChunkedArray, y: pa.ChunkedArray) -> pa.StructArray:
+        xs, ys = x.to_numpy(), y.to_numpy()
+        lon, lat = project(transformer, xs, ys)
+        unset = (xs == 0) & (ys == 0)
+        lon[unset] = lat[unset] = 0
+        return pa.StructArray.from_arrays([lon, lat], ["lon", "lat"])
+
+    name, kind = f"{table.view}_degrees", table.database.sqltype
+    double, point = kind("DOUBLE"), kind("STRUCT(lon DOUBLE, lat DOUBLE)")
+    table.database.create_function(name, degrees, [double, double], point, type="arrow")
+    return name
+
+
+def _on_earth(lon: str, lat: str) -> str:
+    return f"(abs({lon}) <= 180 AND abs({lat}) <= 90)"

@@ -1,0 +1,219 @@
+"""The records: checked, counted, sorted and served in batches of whole tracks.
+
+A track is a trip where the records are cut into trips, and otherwise a user.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from ..arrays import Floats, Ints, starts_of
+from ..errors import InputError
+from ..settings import Settings
+from .database import open_database
+from .ids import identifier
+from .places import NamedCells, OwnPositions, TowerCells
+from .positions import Positions
+from .roles import Roles, assign, missing
+from .sources import open_table
+from .table import Table
+from .times import Times, to_utc, zone
+from .towers import Cells
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Whole tracks. Each one's records are in order of time, then of cell and position."""
+
+    track_id: pa.Array  # text, one for each track
+    user_id: pa.Array  # text, one for each track; null if the records name no user
+    start: Ints  # the flat layout of the arrays below; a track may have no records left
+    time_s: Floats  # since 1970, UTC
+    cell: Ints  # an index into `Records.cells`; -1 if there are none
+    lon: Floats
+    lat: Floats
+
+
+@contextmanager
+def open_records(settings: Settings) -> Iterator["Records"]:
+    """Read `settings.records` with `settings.towers`. Any copy on disk ends with the block."""
+    with open_database() as database:
+        table = open_table(database, settings.records, "records")
+        roles = assign(table, "records", settings.columns)
+        if "cell_id" in roles and settings.towers is None and not Positions.exist(table, roles):
+            raise InputError(f"{table.name} names cells but not their positions. Give the towers.")
+        yield Records(table, roles, settings)
+
+
+class Records:
+    """An input's usable records, and a count of the rest: `rows` is `kept` plus `set_aside`."""
+
+    def __init__(self, table: Table, roles: Roles, settings: Settings) -> None:
+        if "time" not in roles:
+            raise missing(table, "records", "the time", "time")
+        if "trip_id" not in roles and "user_id" not in roles:
+            raise missing(table, "records", "the user or the trip", "user_id")
+        self.name = table.name
+        self.cut = "trip_id" in roles
+        self._table, self._database = table, table.database
+        self._given_timezone = settings.timezone and zone(settings.timezone).key
+        places, times = _places(table, roles, settings), Times(table, roles["time"], settings)
+        trip, user = (identifier(table, roles.get(role)) for role in ("trip_id", "user_id"))
+
+        [(self.rows, any_local)] = table.query(f"""
+            CREATE TABLE given AS SELECT {trip if self.cut else user} AS track_id,
+                {user} AS user_id, stamp IS NOT NULL AS has_time, day_first, month_first, is_local,
+                {places.fields}
+            FROM {times.rows(places.rows(table.rows))};
+            SELECT count(*), bool_or(is_local) FROM given""")
+        if not self.rows:
+            raise InputError(f"{table.name} has no rows. Choose a table of records.")
+        seconds = times.settle_order("given")
+        self._located = places.locate()
+        rows = f"(SELECT *, {seconds} AS clock_s, clock_s AS time_s FROM {self._located})"
+        self.set_aside = self._keep(
+            to_utc(self._database, rows, self.timezone) if any_local else rows
+        )
+        self.kept: int = self.rows - sum(self.set_aside.values())
+        self.cells: Cells | None = places.cells
+        self.towers_set_aside = places.set_aside
+
+        def most(*reasons: str) -> bool:
+            return bool(sum(self.set_aside.get(reason, 0) for reason in reasons) > self.rows / 2)
+
+        if most("no id"):
+            role = "trip_id" if self.cut else "user_id"
+            table.refuse(
+                f"({trip if self.cut else user}) IS NULL OR {self._per_user} AND ({user}) IS NULL",
+                f"has no id, like most rows. Choose the {role} in columns.",
+            )
+        if most("no time", "unreadable time"):
+            times.refuse()
+        if most(places.lack):
+            places.refuse()
+        if isinstance(places, TowerCells) and most("unknown cell"):
+            places.refuse_unknown()
+
+    def _keep(self, rows: str) -> dict[str, int]:
+        """Make the tables `tracks` and `kept`, and count the other rows by reason."""
+        [(self._per_user,)] = self._table.query("""
+            SELECT count(*) > 0 FROM (SELECT 1 FROM given WHERE track_id IS NOT NULL
+                GROUP BY track_id HAVING min(user_id) != max(user_id))""")
+        track_id = "user_id || '/' || track_id" if self._per_user else "track_id"
+        # Numbers within ids are padded, so that 2 comes before 10.
+        natural = r"""regexp_replace(regexp_replace(track_id, '\d+', '0000000000\0', 'g'),
+            '0*(\d{10,})', '\1', 'g')"""
+        counts = self._table.query(f"""
+            CREATE TABLE tracks AS SELECT track_id, user_id,
+                row_number() OVER (ORDER BY {natural}, track_id) AS track
+            FROM (SELECT {track_id} AS track_id, min(user_id) AS user_id FROM given GROUP BY 1)
+            WHERE track_id IS NOT NULL;
+
+            CREATE VIEW judged AS SELECT track, time_s, cell, lon, lat, CASE
+                WHEN track IS NULL THEN 'no id'
+                WHEN NOT has_time THEN 'no time'
+                WHEN clock_s IS NULL THEN 'unreadable time'
+                WHEN time_s IS NULL THEN 'time repeated or skipped by a clock change'
+                ELSE unplaced END AS reason
+            FROM (SELECT * REPLACE ({track_id} AS track_id) FROM {rows})
+            LEFT JOIN tracks USING (track_id);
+
+            CREATE TABLE kept AS SELECT DISTINCT * EXCLUDE (reason) FROM judged WHERE reason IS NULL;
+
+            SELECT coalesce(reason, 'duplicate'),
+                count(*) - if(reason IS NULL, (SELECT count(*) FROM kept), 0)
+            FROM judged GROUP BY reason ORDER BY 1""")
+        return {reason: count for reason, count in counts if count}
+
+    @cached_property
+    def timezone(self) -> str:
+        """The given time zone, or else that of the median position. UTC if there is neither."""
+        if self._given_timezone:
+            return str(self._given_timezone)
+        import tzfpy
+
+        # Of distinct places, rounded to a kilometre, which keeps memory flat.
+        [(lon, lat)] = self._table.query(f"""
+            SELECT quantile_disc(lon, 0.5), quantile_disc(lat, 0.5)
+            FROM (SELECT DISTINCT round(lon, 2) AS lon, round(lat, 2) AS lat FROM {self._located})""")
+        return "UTC" if lon is None else tzfpy.get_tz(lon, lat) or "UTC"
+
+    @cached_property
+    def cell_records(self) -> Ints:
+        """How many kept records name each cell."""
+        if self.cells is None:
+            return np.zeros(0, np.int64)
+        found = self._database.sql("SELECT cell, count(*) AS n FROM kept GROUP BY 1").fetchnumpy()
+        counts = np.zeros(len(self.cells.lon), np.int64)
+        counts[found["cell"]] = found["n"]
+        return counts
+
+    @cached_property
+    def tracks(self) -> int:
+        """How many tracks there are."""
+        return int(self._table.query("SELECT count(*) FROM tracks")[0][0])
+
+    @cached_property
+    def period_s(self) -> tuple[float, float] | None:
+        """The times of the first and the last record kept."""
+        [(first, last)] = self._table.query("SELECT min(time_s), max(time_s) FROM kept")
+        return None if first is None else (first, last)
+
+    def batches(self, max_records: int, only: list[str] | None = None) -> Iterator[Batch]:
+        """Yield all tracks, or `only` those with these ids, in the natural order of their ids.
+
+        A batch has at most `max_records` records, unless one track alone has more.
+        """
+        # A cursor of its own, because any other query on a connection ends its stream.
+        with self._database.cursor() as cursor:
+            chosen = "(FROM tracks WHERE track_id IN (SELECT unnest($only)))" if only else "tracks"
+            values = {"only": only} if only else None
+            tracks = cursor.sql(
+                f"""SELECT track_id, user_id, coalesce(size, 0) AS size FROM {chosen}
+                LEFT JOIN (SELECT track, count(*) AS size FROM kept GROUP BY 1) USING (track)
+                ORDER BY track""",
+                params=values,
+            ).to_arrow_table()
+            if not tracks:
+                noun = "trips" if self.cut else "users"
+                form = " Here a trip's id is user/trip." if self._per_user else ""
+                raise InputError(f"{self.name} has none of the chosen {noun}. Check only.{form}")
+            stream = cursor.sql(
+                f"""SELECT time_s, cell, lon, lat FROM kept SEMI JOIN {chosen} USING (track)
+                ORDER BY track, time_s, cell, lon, lat""",
+                params=values,
+            ).to_arrow_reader(1 << 16)
+            yield from _split(tracks, stream, max_records)
+
+
+def _places(table: Table, roles: Roles, settings: Settings) -> NamedCells | OwnPositions:
+    if "cell_id" in roles and settings.towers is not None:
+        towers = open_table(table.database, settings.towers, "towers")
+        return TowerCells(table, roles["cell_id"], towers, settings)
+    if Positions.exist(table, roles):
+        return OwnPositions(table, roles, settings)
+    if "cell_id" in roles:
+        return NamedCells(table, roles["cell_id"])
+    raise missing(table, "records", "the cell, nor a longitude and a latitude", "cell_id")
+
+
+def _split(tracks: pa.Table, stream: pa.RecordBatchReader, max_records: int) -> Iterator[Batch]:
+    """Cut a stream of the tracks' records at the tracks' ends."""
+    sizes = tracks["size"].to_numpy()
+    start, first, held = starts_of(sizes), 0, pa.Table.from_batches([], stream.schema)
+    while first < len(tracks):
+        end = max(first + 1, int(np.searchsorted(start, start[first] + max_records, "right")) - 1)
+        count = int(start[end] - start[first])
+        while len(held) < count:
+            held = pa.Table.from_batches([*held.to_batches(), stream.read_next_batch()])
+        yield Batch(
+            tracks["track_id"][first:end].combine_chunks(),
+            tracks["user_id"][first:end].combine_chunks(),
+            starts_of(sizes[first:end]),
+            *(np.array(column[:count]) for column in held.columns),
+        )
+        first, held = end, held.slice(count)

@@ -1,0 +1,105 @@
+"""Opening any source as a `Table`."""
+
+import glob
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from ..errors import InputError
+from . import delimited
+from .database import Database, literal
+from .table import Table
+
+FID_COLUMN = "celltrail_fid"  # the plugin adds it to a layer that it has to export
+_DELIMITED = {"", ".csv", ".dat", ".gz", ".psv", ".tab", ".tsv", ".txt"}
+_PARQUET = {".geoparquet", ".parq", ".parquet", ".pq"}
+
+
+def open_table(database: Database, source: Any, what: str) -> Table:
+    """Open a path, `path|layername=name` or a data frame. `what` is a key of `ROLES`."""
+    if not isinstance(source, str | os.PathLike):
+        from . import layers
+
+        return _from_layer(database, f"The {what} frame", what, layers.from_frame(source))
+
+    file, _, layer = os.fspath(source).partition("|layername=")
+    path = Path(file)
+    name = f"{path.name} ({layer})" if layer else path.name
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Check the path.")
+    if path.is_file() and path.suffix.lower() in _DELIMITED:
+        return delimited.open_delimited(database, path, what)
+    if path.suffix.lower() in _PARQUET:
+        return _from_parquet(database, path, what)
+    from . import layers
+
+    return _from_layer(database, name, what, layers.from_file(path, layer or None))
+
+
+def _from_layer(database: Database, name: str, view: str, layer: Any) -> Table:
+    database.register(f"{view}_source", layer.data)
+    geometry = f"ST_GeomFromWKB(#{len(layer.columns) + 2})" if layer.has_geometry else None
+    types = [str(kind) for kind in database.table(f"{view}_source").types]
+    fields = [(column, f"#{i + 1}", types[i]) for i, column in enumerate(layer.columns)]
+    fid = f"#{len(fields) + 1}"
+    return _typed(
+        database, name, view, f"{view}_source", fields, fid, geometry, layer.crs, layer.noun
+    )
+
+
+def _from_parquet(database: Database, path: Path, view: str) -> Table:
+    pattern = glob.escape(str(path.absolute())) + ("/**/*.parquet" if path.is_dir() else "")
+    source = f"read_parquet({literal(pattern)}, hive_partitioning = {path.is_dir()})"
+    try:
+        relation = database.sql(f"FROM {source}")
+        metadata = database.execute(
+            f"SELECT value FROM parquet_kv_metadata({literal(pattern)}) WHERE key = 'geo'"
+        ).fetchone()
+    except duckdb.Error:
+        raise InputError(f"{path.name} is not a whole Parquet file. Export it again.") from None
+    geo = json.loads(metadata[0]) if metadata else {}
+    fields, geometry, crs = [], None, None
+    for i, (column, kind) in enumerate(zip(relation.columns, relation.types, strict=True), 1):
+        if not str(kind).startswith("GEOMETRY"):
+            fields.append((column, f"#{i}", str(kind)))
+        elif column == geo.get("primary_column", column):
+            geometry = f"#{i}"
+            crs = geo.get("columns", {}).get(column, {}).get("crs", "OGC:CRS84" if geo else None)
+    return _typed(database, path.name, view, source, fields, "NULL", geometry, crs, "row")
+
+
+def _typed(
+    database: Database,
+    name: str,
+    view: str,
+    source: str,
+    fields: list[tuple[str, str, str]],
+    fid: str,
+    geometry: str | None,
+    crs: Any,
+    noun: str,
+) -> Table:
+    """Make the view of a source whose fields, given as name, SQL and type, are not all text."""
+    texts = {column: _text(field, kind) for column, field, kind in fields}
+    if FID_COLUMN in texts:
+        fid, noun = texts.pop(FID_COLUMN), "feature"
+    selected = [f"{text} AS c{i}" for i, text in enumerate(texts.values())]
+    selected += [f"{fid}::VARCHAR AS fid", f"{geometry or 'NULL'} AS geometry"]
+    database.execute(f"CREATE VIEW {view} AS SELECT {', '.join(selected)} FROM {source}")
+
+    def place(row: int) -> str:
+        [(feature,)] = database.execute(
+            f"SELECT fid FROM {view} LIMIT 1 OFFSET {row - 1}"
+        ).fetchall()
+        return f"{noun} {feature or row}"
+
+    return Table(database, name, view, list(texts), place, geometry is not None, crs)
+
+
+def _text(field: str, kind: str) -> str:
+    if kind.startswith(("DOUBLE", "FLOAT", "DECIMAL")):  # an id column with a gap turns into these
+        return rf"nullif(regexp_replace({field}::VARCHAR, '\.0+$', ''), 'nan')"
+    return f"nullif(trim({field}::VARCHAR), '')"

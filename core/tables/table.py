@@ -1,0 +1,86 @@
+"""What every source becomes: a view of text columns, with a way to name its rows."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NoReturn
+
+import duckdb
+
+from ..errors import InputError
+from .database import Database
+
+HEAD_ROWS = 200
+
+
+@dataclass(frozen=True)
+class Table:
+    """An opened input.
+
+    Its view has the columns `c0`, `c1` and so on, as trimmed text that is NULL where empty;
+    `geometry` if the source has it; and `fid`, the feature id, if the source is a layer or frame.
+    """
+
+    database: Database
+    name: str  # for messages
+    view: str
+    columns: list[str]
+    place: Callable[[int], str]  # names the view's nth row as the user would find it
+    has_geometry: bool = False
+    crs: Any = None  # of the geometry, in any form that pyproj takes
+
+    def sql(self, column: str) -> str:
+        """Return the view's name for a column, so that users' names never enter SQL."""
+        return f"c{self.columns.index(column)}"
+
+    @property
+    def rows(self) -> str:
+        """SQL for the rows that are not wholly empty, to follow FROM."""
+        return f"(FROM {self.view} WHERE {self._filled})"
+
+    @property
+    def _filled(self) -> str:
+        fields = [f"c{i}" for i in range(len(self.columns))] + ["geometry"] * self.has_geometry
+        return " OR ".join(f"{field} IS NOT NULL" for field in fields) or "false"
+
+    @cached_property
+    def head(self) -> list[tuple[str | None, ...]]:
+        """The first rows."""
+        fields = "".join(f"c{i}, " for i in range(len(self.columns)))
+        query = f"SELECT {fields} NULL FROM {self.rows} LIMIT {HEAD_ROWS}"
+        return [row[:-1] for row in self.query(query)]
+
+    def samples(self, column: str) -> list[str]:
+        """Return a column's values in the first rows."""
+        index = self.columns.index(column)
+        return [value for row in self.head if (value := row[index])]
+
+    def query(self, query: str) -> list[Any]:
+        """Run SQL that reads the source, where a damaged file may first show."""
+        try:
+            return self.database.execute(query).fetchall()
+        except (duckdb.InvalidInputException, duckdb.IOException) as error:
+            # DuckDB's own message would quote the row, which may name a person.
+            line = re.search(r"Error on Line: (\d+)", str(error))
+            raise InputError(
+                f"{self.name}{f', line {line[1]},' if line else ''} cannot be read. Check that the"
+                " file is whole, that text is saved as UTF-8, and that values which hold the"
+                " separator are in quotes."
+            ) from None
+
+    def numbered(self) -> str:
+        """Return SQL for `rows` with the column `n` that `place` takes. It is slower."""
+        return f"(FROM (SELECT row_number() OVER () AS n, * FROM {self.view}) WHERE {self._filled})"
+
+    def refuse(self, where: str, problem: str, value: str = "NULL", rows: str = "") -> NoReturn:
+        """Raise InputError at the first row for which `where` holds.
+
+        `problem` starts with a verb, and may hold `{}` for the SQL expression `value`.
+        `rows` is `numbered()` with any columns added.
+        """
+        [(row, found)] = self.query(
+            f"SELECT n, {value} FROM {rows or self.numbered()} WHERE {where} ORDER BY n LIMIT 1"
+        )
+        shown = repr(str(found or "")[:60])
+        raise InputError(f"{self.name}, {self.place(row)}, {problem.replace('{}', shown, 1)}")

@@ -1,0 +1,107 @@
+"""The tower table: each cell's position, azimuth and range."""
+
+from dataclasses import dataclass
+from typing import NoReturn
+
+import pyarrow as pa
+
+from ..arrays import Floats
+from ..errors import InputError
+from ..settings import Settings
+from .database import Database, number
+from .ids import identifier
+from .positions import Positions
+from .roles import Roles, missing
+from .table import Table
+
+_SAME_PLACE_DEG = 1e-4  # about 10 m: one mast, rounded in two ways
+
+
+@dataclass(frozen=True)
+class Cells:
+    """The places that records name, in an order that does not depend on that of the rows."""
+
+    id: pa.Array | None  # text; None where the cells are the records' distinct positions
+    lon: Floats
+    lat: Floats
+    azimuth_deg: Floats  # NaN if unknown
+    range_m: Floats  # NaN if unknown
+
+
+def fetch_cells(database: Database, named: bool) -> Cells:
+    """Return the database's table `cells`."""
+    numbers = ", ".join(f"coalesce({c}, 'NaN')" for c in ("lon", "lat", "azimuth", "range"))
+    data = database.sql(f"SELECT id, {numbers} FROM cells ORDER BY cell").to_arrow_table()
+    ids, *columns = (column.combine_chunks() for column in data.columns)
+    return Cells(ids if named else None, *(c.to_numpy(False, writable=True) for c in columns))
+
+
+class Towers:
+    """A tower table, loaded into the database.
+
+    `cells` has id, cell, lon, lat, azimuth and range. `conflicts` has the ids that are left out
+    of it because they have more than one position.
+    """
+
+    def __init__(self, table: Table, roles: Roles, settings: Settings) -> None:
+        if "cell_id" not in roles:
+            raise missing(table, "towers", "the cell's id", "cell_id")
+        if not Positions.exist(table, roles):
+            raise missing(table, "towers", "the position", "lat" if "lon" in roles else "lon")
+        self.table = table
+        self._id = identifier(table, roles["cell_id"])
+        self._positions = Positions(table, roles, settings.crs)
+        azimuth, reach = (
+            table.sql(roles[r][0]) if r in roles else "NULL::VARCHAR" for r in ("azimuth", "range")
+        )
+        # No cell reaches only a metre or so: 1,500 and 1.500 are both 1500.
+        reach = number(rf"regexp_replace({reach}, '^([1-9]\d?)[.,](\d{{3}})$| ?m$', '\1\2')")
+        table.query(f"""
+            CREATE TABLE tower_rows AS SELECT {self._id} AS id, lon, lat,
+                {number(azimuth)} AS azimuth, {reach} AS range
+            FROM {self._positions.rows(table.rows)};
+
+            CREATE TABLE tower_ids AS SELECT id, count(*) AS copies, min(lon) AS lon,
+                min(lat) AS lat, max(range) FILTER (range > 0) AS range,
+                -- Tables mark an antenna that has no direction with -1, 999 and the like.
+                CASE WHEN min(azimuth) = max(azimuth) AND min(azimuth) BETWEEN -180 AND 360
+                    AND min(azimuth) != -1 THEN (min(azimuth) + 360) % 360 END AS azimuth,
+                greatest(max(lon) - min(lon), max(lat) - min(lat)) > {_SAME_PLACE_DEG} AS conflict
+            FROM tower_rows WHERE id IS NOT NULL AND lon IS NOT NULL GROUP BY id;
+
+            CREATE VIEW conflicts AS SELECT id FROM tower_ids WHERE conflict;
+            CREATE TABLE cells AS SELECT id, lon, lat, azimuth, range,
+                (row_number() OVER (ORDER BY length(id), id) - 1)::INTEGER AS cell
+            FROM tower_ids WHERE NOT conflict""")
+        [(rows, no_id, no_position, conflicts, duplicates)] = table.query("""
+            FROM (SELECT count(*), count(*) - count(id), count(id) FILTER (lon IS NULL)
+                FROM tower_rows),
+            (SELECT sum(copies) FILTER (conflict), sum(copies - 1) FILTER (NOT conflict)
+                FROM tower_ids)""")
+        if not rows:
+            raise InputError(f"{table.name} has no rows. Choose a table of towers.")
+        if no_id > rows / 2:
+            table.refuse(
+                f"({self._id}) IS NULL",
+                "has no cell id, like most rows. Choose the cell_id in columns.",
+            )
+        if no_position > rows / 2:
+            self._positions.refuse()
+        counts = {
+            "no id": no_id,
+            "no position": no_position,
+            "cell with several positions": conflicts,
+            "duplicate": duplicates,
+        }
+        self.set_aside: dict[str, int] = {reason: n for reason, n in counts.items() if n}
+        self.cells = fetch_cells(table.database, named=True)
+
+    def refuse_conflict(self, ids: str, cure: str) -> NoReturn:
+        """Raise InputError for the first of the conflicting ids that the SQL query gives."""
+        table = self.table
+        [(cell, first, second)] = table.query(f"""
+            SELECT {self._id} AS id, arg_min(n, (lon, lat, n)), arg_max(n, (lon, lat, -n))
+            FROM {self._positions.rows(table.numbered())}
+            WHERE lon IS NOT NULL AND id IN ({ids}) GROUP BY id ORDER BY min(n) LIMIT 1""")
+        places = " and ".join(map(table.place, sorted([first, second])))
+        raise InputError(f"{table.name}, {places}, give cell {cell!r} two positions. {cure}")

@@ -4,7 +4,12 @@ import math
 import re
 from typing import NamedTuple
 
+import numpy as np
+
+from ..arrays import Floats, Ints
+
 KMH_PER_MPH = 1.609344
+_SHARE_OF_LIMIT = 0.8  # junctions and other traffic keep the mean speed below the limit
 _LIMIT = re.compile(r"\s*(\d+(?:[.,]\d+)?)\s*(mph)?", re.IGNORECASE)
 
 
@@ -41,3 +46,15 @@ def limit_kmh(text: str | None) -> float:
     if not found:
         return math.nan
     return float(found[1].replace(",", ".")) * (KMH_PER_MPH if found[2] else 1) or math.nan
+
+
+def free_flow_kmh(road_class: Ints, limit: Floats) -> Floats:
+    """Return the speed in light traffic, from the class and from the limit where it is known.
+
+    Maps give limits for few roads. Blending in the class keeps a signed back street from looking
+    faster than the unsigned main road beside it.
+    """
+    usual = np.array([entry.usual_kmh for entry in CLASSES], dtype=float)[road_class]
+    signed = _SHARE_OF_LIMIT * limit
+    blended = np.where(road_class == CLASS_NUMBER["road"], signed, np.sqrt(usual * signed))
+    return np.where(np.isnan(limit), usual, np.minimum(blended, limit))

@@ -1,0 +1,23 @@
+"""The road network, ready for routing."""
+
+from typing import NamedTuple
+
+from ..projection import Projection
+from .links import Links, cut_into_links
+from .states import States, legal_states
+from .ways import Ways
+
+
+class Network(NamedTuple):
+    """Everything that jobs need of the roads, as plain arrays."""
+
+    projection: Projection
+    links: Links
+    states: States
+
+
+def build_network(ways: Ways) -> Network:
+    """Build the network of these ways."""
+    projection = Projection.around(ways.lon, ways.lat)
+    links = cut_into_links(ways, projection)
+    return Network(projection, links, legal_states(links, ways.restrictions))

@@ -1,0 +1,58 @@
+"""The graph on which routes are found: every path through it is a legal route.
+
+A state is a link, with as much of the way there as the next move depends on. Most links have one
+state, under their own number. A link within a median or a long turn restriction has more.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Ints, owners_of, starts_of
+from .links import Links
+from .restrictions import Run, forbidden_runs
+from .turns import Moves, Turn, junction_moves, median_reversals
+from .ways import Restriction
+
+
+class States(NamedTuple):
+    """Each state's link, and the flat layout of its legal moves to other states."""
+
+    link: Ints
+    start: Ints
+    to: Ints
+    turn: Ints
+
+
+def legal_states(links: Links, restrictions: Sequence[Restriction]) -> States:
+    """Build the graph of legal moves."""
+    moves = junction_moves(links)
+    forbidden = forbidden_runs(links, moves, restrictions)
+    reversals = set(median_reversals(links, moves))
+    histories = sorted({run[:n] for run in forbidden | reversals for n in range(1, len(run))})
+    longer = [history for history in histories if len(history) > 1]
+    state_of = {history: history[0] for history in histories}
+    state_of.update({history: len(links.twin) + n for n, history in enumerate(longer)})
+
+    def moves_after(history: Run) -> Iterator[tuple[int, int, int]]:
+        for link, turn in _moves_from(moves, history[-1]):
+            endings = [(*history[n:], link) for n in range(len(history))]  # the longest first
+            if forbidden.isdisjoint(endings):
+                state = next((state_of[run] for run in endings if run in state_of), link)
+                kind = turn if reversals.isdisjoint(endings) else Turn.OUT_OF_MEDIAN
+                yield state_of[history], state, kind
+
+    plain = np.column_stack([owners_of(moves.start), moves.to, moves.turn])
+    plain = plain[~np.isin(plain[:, 0], [history[0] for history in histories])]
+    special = np.array([move for history in histories for move in moves_after(history)], np.int64)
+    every = np.vstack([plain, special.reshape(-1, 3)])
+    source, to, turn = every[np.argsort(every[:, 0], kind="stable")].T
+    link = np.r_[np.arange(len(links.twin)), np.array([run[-1] for run in longer], np.int64)]
+    sizes = np.bincount(source, minlength=len(link))
+    return States(link, starts_of(sizes), np.ascontiguousarray(to), turn.astype(np.uint8))
+
+
+def _moves_from(moves: Moves, link: int) -> Iterator[tuple[int, int]]:
+    span = slice(moves.start[link], moves.start[link + 1])
+    return zip(moves.to[span].tolist(), moves.turn[span].tolist(), strict=True)

@@ -4,10 +4,11 @@ import csv
 import glob
 import gzip
 import zlib
-from functools import partial
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
 from ..errors import InputError
 from .database import Database, literal
@@ -22,7 +23,8 @@ _WKT_COLUMNS = {"geom", "geometry", "thegeom", "wkt"}
 
 def open_delimited(database: Database, path: Path, view: str) -> Table:
     """Work out the separator and the header from the first lines, and leave the rest to DuckDB."""
-    lines = _first_lines(path)
+    with _open(path) as file:
+        lines = file.read(_HEAD_CHARACTERS).split("\n")[:HEADER_SEARCH_ROWS]
     separator, header = max(
         ((s, find_header(list(csv.reader(lines, delimiter=s)))) for s in _SEPARATORS),
         key=lambda candidate: candidate[1].fit if candidate[0] != " " else candidate[1].fit[:2],
@@ -45,32 +47,45 @@ def open_delimited(database: Database, path: Path, view: str) -> Table:
             strict_mode = false, parallel = false, buffer_size = 4_000_000)
         -- A value beyond the last column means that the row's other values are out of place.
         WHERE CASE WHEN trim(f{count}) != '' THEN error('too many values') ELSE true END""")
-    place = partial(_line, path, separator, header.first_row)
-    return Table(database, path.name, view, header.columns, place, bool(wkt))
+    text = _Text(path, separator, header.first_row, count)
+    return Table(database, path.name, view, header.columns, text.place, text.damage, bool(wkt))
 
 
-def _first_lines(path: Path) -> list[str]:
+class _Text(NamedTuple):
+    """Finds lines for messages, since DuckDB does not count the blank ones."""
+
+    path: Path
+    separator: str
+    first_row: int
+    width: int
+
+    def place(self, row: int) -> str:
+        return f"line {next(islice(self._rows(), row - 1, None))[0]}"
+
+    def damage(self) -> str:
+        for line, values in self._rows():
+            if any(value.strip() for value in values[self.width :]):
+                return (
+                    f"{self.path.name}, line {line}, has more values than the header has names."
+                    f" Put values that hold {self.separator!r} in quotes."
+                )
+        return f"{self.path.name} cannot be read. Check that it is whole and its quotes are closed."
+
+    def _rows(self) -> Iterator[tuple[int, list[str]]]:
+        with _open(self.path) as file:
+            reader = csv.reader(file, delimiter=self.separator)
+            yield from ((reader.line_num, r) for r in islice(reader, self.first_row, None) if r)
+
+
+@contextmanager
+def _open(path: Path) -> Iterator[TextIO]:
     try:
-        with _open(path) as file:
-            return file.read(_HEAD_CHARACTERS).split("\n")[:HEADER_SEARCH_ROWS]
+        with (gzip.open if _is_gzip(path) else open)(path, "rt", encoding="utf-8-sig") as file:
+            yield file
     except UnicodeDecodeError:
         raise InputError(f"{path.name} is not UTF-8 text. Save it as CSV UTF-8.") from None
-    except (OSError, EOFError, zlib.error) as error:
+    except (OSError, EOFError, zlib.error, csv.Error) as error:
         raise InputError(f"{path.name} cannot be read ({error}). Check the file.") from None
-
-
-def _line(path: Path, separator: str, first_row: int, row: int) -> str:
-    """Name a row by its line, which DuckDB does not count where lines are blank."""
-    with _open(path) as file:
-        reader = csv.reader(file, delimiter=separator)
-        next(islice(filter(None, islice(reader, first_row, None)), row - 1, None), None)
-        return f"line {reader.line_num}"
-
-
-def _open(path: Path) -> TextIO:
-    if _is_gzip(path):
-        return gzip.open(path, "rt", encoding="utf-8-sig")
-    return path.open(encoding="utf-8-sig")
 
 
 def _is_gzip(path: Path) -> bool:

@@ -8,9 +8,10 @@ from .roles import is_known
 
 HEADER_SEARCH_ROWS = 100
 _OPENCELLID_RADIOS = {"CDMA", "GSM", "LTE", "NBIOT", "NR", "UMTS"}
-_OPENCELLID_COLUMNS = (
-    "radio,mcc,net,area,cell,unit,lon,lat,range,samples,changeable,created,updated,averageSignal"
-).split(",")
+_OPENCELLID_COLUMNS = [
+    *("radio", "mcc", "net", "area", "cell", "unit", "lon", "lat", "range"),
+    *("samples", "changeable", "created", "updated", "averageSignal"),
+]
 
 
 class Header(NamedTuple):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from itertools import pairwise
 
 from ..errors import InputError
 from ..parameters import ROLES
@@ -66,7 +67,7 @@ def find(columns: list[str], meaning: str) -> str | None:
 
 def _phrases(column: str) -> set[str]:
     parts = words(column)
-    return {*parts, *(a + b for a, b in zip(parts, parts[1:], strict=False))}
+    return {*parts, *(a + b for a, b in pairwise(parts))}
 
 
 def assign(table: Table, what: str, choices: Mapping[str, str] | None) -> Roles:

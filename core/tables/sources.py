@@ -19,7 +19,7 @@ _PARQUET = {".geoparquet", ".parq", ".parquet", ".pq"}
 
 
 def open_table(database: Database, source: Any, what: str) -> Table:
-    """Open a path, `path|layername=name` or a data frame. `what` is a key of `ROLES`."""
+    """Open a path, `path|layername=name` or a data frame. `what` names its view."""
     if not isinstance(source, str | os.PathLike):
         from . import layers
 
@@ -96,7 +96,10 @@ def _typed(
         ).fetchall()
         return f"{noun} {feature or row}"
 
-    return Table(database, name, view, list(texts), place, geometry is not None, crs)
+    def damage() -> str:
+        return f"{name} cannot be read. Check that it is whole, or export it again."
+
+    return Table(database, name, view, list(texts), place, damage, geometry is not None, crs)
 
 
 def _text(field: str, kind: str) -> str:

@@ -1,12 +1,13 @@
 """What every source becomes: a view of text columns, with a way to name its rows."""
 
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NoReturn
 
 import duckdb
+import pyarrow as pa
 
 from ..errors import InputError
 from .database import Database
@@ -27,6 +28,7 @@ class Table:
     view: str
     columns: list[str]
     place: Callable[[int], str]  # names the view's nth row as the user would find it
+    damage: Callable[[], str]  # the message for a source that DuckDB fails to read
     has_geometry: bool = False
     crs: Any = None  # of the geometry, in any form that pyproj takes
 
@@ -57,17 +59,22 @@ class Table:
         return [value for row in self.head if (value := row[index])]
 
     def query(self, query: str) -> list[Any]:
-        """Run SQL that reads the source, where a damaged file may first show."""
-        try:
+        """Run SQL, and return the rows of its last statement."""
+        with self._reading():
             return self.database.execute(query).fetchall()
-        except (duckdb.InvalidInputException, duckdb.IOException) as error:
-            # DuckDB's own message would quote the row, which may name a person.
-            line = re.search(r"Error on Line: (\d+)", str(error))
-            raise InputError(
-                f"{self.name}{f', line {line[1]},' if line else ''} cannot be read. Check that the"
-                " file is whole, that text is saved as UTF-8, and that values which hold the"
-                " separator are in quotes."
-            ) from None
+
+    def arrow(self, query: str) -> pa.Table:
+        """Run a query whose result is large."""
+        with self._reading():
+            return self.database.sql(query).to_arrow_table()
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        """Explain damage, which may show in any query. DuckDB's words could name a person."""
+        try:
+            yield
+        except (duckdb.InvalidInputException, duckdb.IOException):
+            raise InputError(self.damage()) from None
 
     def numbered(self) -> str:
         """Return SQL for `rows` with the column `n` that `place` takes. It is slower."""

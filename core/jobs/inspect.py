@@ -1,0 +1,118 @@
+"""The `inspect` job: how a file would be read."""
+
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import InputError
+from ..progress import Progress
+from ..roads.osm import is_osm, read_osm
+from ..roads.ways import Ways
+from ..settings import Settings
+from ..tables.database import open_database
+from ..tables.records import Records
+from ..tables.roles import Roles, assign
+from ..tables.sources import open_table
+from ..tables.table import Table
+from ..tables.times import zone
+from ..tables.towers import Towers
+from . import Summary
+
+_PREVIEW_ROWS = 20
+_KM_PER_DEGREE = 111.195
+
+Description = tuple[str, dict[str, int]]
+"""One line about an input, and the rows set aside by reason."""
+
+
+def run(settings: Settings, progress: Progress) -> Summary:
+    """Return a preview, the columns' roles, and either a summary or the problem in the way."""
+    result: Summary = {
+        "table": "roads",
+        "columns": [],
+        "rows": [],
+        "roles": {},
+        "summary": "",
+        "problem": None,
+        "set_aside": {},
+    }
+    progress.report(0, "Reading")
+    with progress.phase("read"):
+        if is_osm(settings.file):
+            return result | {"summary": _describe_ways(read_osm(Path(settings.file)))}
+        with open_database() as database:
+            table = open_table(database, settings.file, "input")
+            what = settings.table or _guess_kind(table, settings)
+            rows = [[value or "" for value in row] for row in table.head[:_PREVIEW_ROWS]]
+            result |= {"table": what, "columns": table.columns, "rows": rows}
+            try:
+                result["roles"] = assign(table, what, None)  # shown if a choice is at fault
+                result["roles"] = roles = assign(table, what, settings.columns)
+                result["summary"], result["set_aside"] = _DESCRIBE[what](table, roles, settings)
+            except InputError as error:
+                result["problem"] = str(error)
+    return result
+
+
+def _guess_kind(table: Table, settings: Settings) -> str:
+    if table.has_geometry:
+        query = f"FROM (FROM {table.rows} LIMIT 100) WHERE ST_AsText(geometry) LIKE '%LINE%'"
+        if table.query(f"SELECT 1 {query}"):
+            return "roads"
+    roles = assign(table, "records", None)
+    is_records = settings.towers is not None or roles.keys() & {"time", "trip_id", "user_id"}
+    return "records" if is_records else "towers"
+
+
+def _records(table: Table, roles: Roles, settings: Settings) -> Description:
+    records = Records(table, roles, settings)
+    tracks = _count(records.tracks, "trip" if records.cut else "user")
+    line = f"{_count(records.kept, 'record')} of {tracks}"
+    if records.period_s:
+        local = zone(records.timezone)
+        times = (datetime.fromtimestamp(time_s, local) for time_s in records.period_s)
+        days = dict.fromkeys(f"{time.day} {time:%b %Y}" for time in times)
+        line += f", {' to '.join(days)} ({local.key})"
+    others = dict(records.set_aside)
+    if unknown := others.pop("unknown cell", 0):
+        line += f"; {unknown:,} {'names an unknown cell' if unknown == 1 else 'name unknown cells'}"
+    return line + _describe_aside(others), records.set_aside
+
+
+def _towers(table: Table, roles: Roles, settings: Settings) -> Description:
+    towers = Towers(table, roles, settings)
+    line = _count(len(towers.cells.lon), "cell")
+    if aimed := np.isfinite(towers.cells.azimuth_deg).sum():
+        line += f", {aimed:,} with an azimuth"
+    return line + _describe_aside(towers.set_aside), towers.set_aside
+
+
+def _roads(table: Table, roles: Roles, settings: Settings) -> Description:
+    from ..roads.lines import ways_of
+
+    ways, set_aside = ways_of(table, roles, settings)
+    return _describe_ways(ways) + _describe_aside(set_aside), set_aside
+
+
+_DESCRIBE = {"records": _records, "towers": _towers, "roads": _roads}
+
+
+def _describe_ways(ways: Ways) -> str:
+    steps = np.hypot(np.diff(ways.lon) * np.cos(np.radians(ways.lat[1:])), np.diff(ways.lat))
+    steps[ways.start[1:-1] - 1] = 0  # from one way to the next
+    one_way = np.mean((ways.forward_kmh == 0) | (ways.backward_kmh == 0))
+    line = f"{_count(len(ways.source_id), 'road')}, {steps.sum() * _KM_PER_DEGREE:,.0f} km"
+    line += f", {one_way:.0%} one-way"
+    if ways.restrictions:
+        line += f", {_count(len(ways.restrictions), 'turn restriction')}"
+    return line
+
+
+def _describe_aside(set_aside: dict[str, int]) -> str:
+    counts = ", ".join(f"{count:,} {reason}" for reason, count in set_aside.items())
+    return f"; set aside: {counts}" if counts else ""
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

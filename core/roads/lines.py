@@ -1,0 +1,111 @@
+"""Reading ways from any layer, file or GeoDataFrame of lines."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import shapely
+
+from ..arrays import Bools, Floats, Ints, owners_of, starts_of
+from ..errors import InputError
+from ..settings import Settings
+from ..tables.database import open_database
+from ..tables.positions import project, to_degrees
+from ..tables.roles import Roles, assign
+from ..tables.sources import open_table
+from ..tables.table import Table
+from .fields import NOT_DRIVABLE, read_fields
+from .noding import join_lines
+from .ways import Ways
+
+
+def read_lines(source: Any, settings: Settings) -> tuple[Ways, dict[str, int]]:
+    """Return the ways, and how many features were set aside for each reason."""
+    with open_database() as database:
+        table = open_table(database, source, "roads")
+        return ways_of(table, assign(table, "roads", settings.columns), settings)
+
+
+def ways_of(table: Table, roles: Roles, settings: Settings) -> tuple[Ways, dict[str, int]]:
+    """Do what `read_lines` does, for a table that is open."""
+    if not table.has_geometry:
+        raise InputError(f"{table.name} has no geometry. Choose a layer of lines as the roads.")
+    given_id = table.sql(roles["id"][0]) if "id" in roles else "NULL"
+    data = table.arrow(
+        f"SELECT coalesce({given_id}, fid, n::VARCHAR) AS id, ST_AsWKB(geometry) AS wkb, n"
+        f" FROM {table.numbered()}"
+    )
+    shapes = shapely.from_wkb(data["wkb"].to_numpy(), on_invalid="ignore")
+    parts, feature = shapely.get_parts(shapes, return_index=True)
+    is_line = (shapely.get_type_id(parts) == shapely.GeometryType.LINESTRING) & (
+        shapely.length(parts) > 0
+    )
+    if not is_line.any():
+        raise InputError(f"{table.name} holds no lines. Choose a layer of lines as the roads.")
+
+    fields = read_fields(table, roles)
+    is_forward, is_backward = fields.forward_kmh != 0, fields.backward_kmh != 0
+    is_drivable = (fields.road_class != NOT_DRIVABLE) & (is_forward | is_backward)
+    is_road = is_line & is_drivable[feature]
+    is_kept = is_road & ~_repeats(parts, is_road & (is_forward & is_backward)[feature])
+    if not is_kept.any():
+        raise InputError(f"{table.name} holds no roads that cars may use. Check its class column.")
+
+    xyz, part = shapely.get_coordinates(parts[is_kept], include_z=True, return_index=True)
+    lonlat = _in_degrees(table, xyz[:, :2], data["n"].to_numpy()[feature[is_kept][part]], settings)
+    noded = join_lines(starts_of(np.bincount(part)), lonlat, xyz[:, 2])
+    sizes = np.diff(noded.start)
+    is_way = sizes > 1
+    of_way, vertex = feature[is_kept][is_way], is_way[owners_of(noded.start)]
+    source_id = data["id"].combine_chunks().take(of_way)
+    ways = Ways(
+        source_id=source_id,
+        first_vertex=_first_vertices(source_id, sizes[is_way]),
+        road_class=fields.road_class[of_way].astype(np.uint8),
+        forward_kmh=fields.forward_kmh[of_way],
+        backward_kmh=fields.backward_kmh[of_way],
+        roundabout=fields.roundabout[of_way],
+        start=starts_of(sizes[is_way]),
+        node=noded.node[vertex],
+        lon=noded.lonlat[vertex, 0],
+        lat=noded.lonlat[vertex, 1],
+    )
+    left = [len(shapes), *(len(np.unique(feature[kept])) for kept in (is_line, is_road, is_kept))]
+    lost = -np.diff([*left, len(np.unique(of_way))])
+    reasons = ("not a line", "not for cars", "duplicate", "too short")
+    return ways, {reason: int(n) for reason, n in zip(reasons, lost, strict=True) if n}
+
+
+def _repeats(lines: Any, is_two_way: Bools) -> Bools:
+    """Mark two-way lines that are drawn again, as osmnx does for the other direction."""
+    candidates = np.flatnonzero(is_two_way)
+    forms = pa.array(shapely.to_wkb(shapely.normalize(lines[candidates])), pa.large_binary())
+    first = np.unique(forms.dictionary_encode().indices.to_numpy(), return_index=True)[1]
+    is_repeat = is_two_way.copy()
+    is_repeat[candidates[first]] = False
+    return is_repeat
+
+
+def _in_degrees(table: Table, xy: Floats, row: Ints, settings: Settings) -> Floats:
+    def on_earth(points: Floats) -> Bools:
+        return np.asarray((np.abs(points) <= (180, 90)).all(axis=1))
+
+    if transformer := to_degrees(table.name, table.crs, settings.crs, bool(on_earth(xy).all())):
+        xy = np.column_stack(project(transformer, *xy.T))
+    if not (is_placed := on_earth(xy)).all():
+        raise InputError(
+            f"{table.name}, {table.place(int(row[is_placed.argmin()]))}, has coordinates that are"
+            " no place on Earth. "
+            + ("Correct the layer's CRS." if table.crs else "Give their crs, such as EPSG:32629.")
+        )
+    return xy
+
+
+def _first_vertices(source_id: pa.Array, sizes: Ints) -> Ints:
+    """Number vertices on through the ways that share an id, so that each link's id is unique."""
+    source = source_id.dictionary_encode().indices.to_numpy()
+    order = np.argsort(source, kind="stable")
+    before = starts_of(sizes[order])[:-1]
+    first = np.empty_like(before)
+    first[order] = before - before[np.searchsorted(source[order], source[order])]
+    return first

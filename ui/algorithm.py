@@ -1,0 +1,117 @@
+"""A job as a Processing algorithm."""
+
+from __future__ import annotations
+
+import html
+import json
+from pathlib import Path
+from typing import Any
+
+from qgis.core import (  # type: ignore[attr-defined]
+    QgsProcessingAlgorithm,
+    QgsProcessingContext,
+    QgsProcessingException,
+    QgsProcessingFeedback,
+    QgsProcessingOutputString,
+    QgsProcessingOutputVectorLayer,
+)
+from qgis.PyQt.QtCore import Qt
+
+from ..core.parameters import Job
+from . import results
+from .algorithm_parameters import define, read
+from .errors import CancelledError, JobError
+from .run import Run, Summary
+
+_OUTPUT_TABLES = {"match": ("routes",)}  # what a model's next step can take from a job's file
+
+
+class JobAlgorithm(QgsProcessingAlgorithm):
+    """Takes the job's parameters under their own names, and returns its summary as JSON."""
+
+    def __init__(self, job: Job) -> None:
+        super().__init__()
+        self._job = job
+        self._tables = _OUTPUT_TABLES.get(job.name, ())
+
+    def createInstance(self) -> JobAlgorithm:
+        return JobAlgorithm(self._job)
+
+    def name(self) -> str:
+        return self._job.name
+
+    def displayName(self) -> str:
+        return self._job.label
+
+    def shortDescription(self) -> str:
+        return self._job.help
+
+    def shortHelpString(self) -> str:
+        entries = (f"<b>{p.label}</b>: {html.escape(p.help)}" for p in self._job.parameters)
+        return "\n".join([self._job.help, *entries])
+
+    def initAlgorithm(self, configuration: Any = None) -> None:
+        for parameter in self._job.parameters:
+            self.addParameter(define(parameter))
+        for table in self._tables:
+            self.addOutput(QgsProcessingOutputVectorLayer(table, table.title()))
+        self.addOutput(QgsProcessingOutputString("summary", "Summary, as JSON"))
+
+    def prepareAlgorithm(
+        self, parameters: Any, context: QgsProcessingContext, feedback: QgsProcessingFeedback | None
+    ) -> bool:
+        try:
+            values = {p.name: read(p, self, parameters, context) for p in self._job.parameters}
+            self._values = {
+                name: given for name, given in values.items() if given not in (None, "")
+            }
+            self._run = Run(self._job, self._values)
+        except JobError as error:
+            raise QgsProcessingException(str(error)) from None
+        return True
+
+    def processAlgorithm(
+        self, parameters: Any, context: QgsProcessingContext, feedback: QgsProcessingFeedback | None
+    ) -> dict[str, Any]:
+        summary = self._execute(feedback or QgsProcessingFeedback())
+        outputs = {"summary": json.dumps(summary)}
+        if out := self._values.get("out"):
+            outputs |= {"out": out, **{name: f"{out}|layername={name}" for name in self._tables}}
+            if context.willLoadLayerOnCompletion(out):
+                _load_styled(out, summary, context)
+        return outputs
+
+    def _execute(self, feedback: QgsProcessingFeedback) -> Summary:
+        said = set()
+
+        def report(done: float, message: str) -> None:
+            feedback.setProgress(100 * done)
+            if message not in said:  # each text is also a line of the log
+                said.add(message)
+                feedback.setProgressText(message)
+
+        # Direct, because this thread is busy until the job ends.
+        direct = Qt.ConnectionType.DirectConnection
+        feedback.canceled.connect(self._run.cancel, direct)  # type: ignore[call-arg]
+        if feedback.isCanceled():
+            self._run.cancel()
+        try:
+            return self._run.execute(report)
+        except JobError as error:
+            raise QgsProcessingException(str(error)) from None
+        except CancelledError:
+            raise QgsProcessingException("Cancelled. Nothing was written.") from None
+
+
+def _load_styled(out: str, summary: Summary, context: QgsProcessingContext) -> None:
+    """Have Processing load the result's styled layers, in place of the file's first table."""
+    to_load: Any = context.layersToLoadOnCompletion()
+    project = to_load.pop(out).project
+    for depth, layer in enumerate(results.open_layers(summary)):
+        context.temporaryLayerStore().addMapLayer(layer)
+        details = QgsProcessingContext.LayerDetails(layer.name(), project)
+        details.forceName = True
+        details.groupName = Path(out).stem  # these two take effect from QGIS 3.32
+        details.layerSortKey = -depth
+        to_load[layer.id()] = details
+    context.setLayersToLoadOnCompletion(to_load)

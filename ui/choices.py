@@ -1,0 +1,98 @@
+"""What the user has chosen, by the name of the job's parameter."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from qgis.core import QgsProject
+from qgis.PyQt.QtCore import QObject, pyqtSignal
+
+from ..core.parameters import ROLES, Job
+
+_ROAD_SOURCES = ("roads", "place", "extent")  # choosing one drops the others
+_PATHS = (*ROLES, "out")
+
+
+class Choices(QObject):
+    """Values as the engine takes them, except that an input may be a layer's id."""
+
+    changed = pyqtSignal()
+
+    def __init__(self, parent: QObject, values: Mapping[str, Any] | None = None) -> None:
+        super().__init__(parent)
+        self.values: dict[str, Any] = dict(values or {})
+
+    def choose(self, name: str, value: Any) -> None:
+        """Set one value. None and "" unset it."""
+        values = {**self.values, name: value}
+        if value and name in _ROAD_SOURCES:
+            values.update({other: None for other in _ROAD_SOURCES if other != name})
+        # Corrected columns belong to the input that they were corrected for.
+        values["columns"] = {
+            role: column
+            for role, column in values.get("columns", {}).items()
+            if values.get(table := role.partition(".")[0]) == self.values.get(table)
+        }
+        self.replace(values)
+
+    def replace(self, values: Mapping[str, Any]) -> None:
+        """Set all values at once."""
+        given = {name: value for name, value in values.items() if value not in (None, "", {})}
+        if given != self.values:
+            self.values = given
+            self.changed.emit()
+
+    def for_job(self, job: Job) -> dict[str, Any]:
+        """Return the values that a job takes."""
+        return {p.name: self.values[p.name] for p in job.parameters if p.name in self.values}
+
+
+class ProjectChoices(Choices):
+    """The choices that are saved and restored with the project."""
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._project = QgsProject.instance()
+        self._restore()
+        self._project.readProject.connect(self._restore)
+        self._project.cleared.connect(self._restore)
+        self._project.writeProject.connect(self._save)
+        self._project.layersRemoved.connect(self._forget_layers)
+
+    def replace(self, values: Mapping[str, Any]) -> None:
+        """Set all values at once. A change is one to the project."""
+        before = self.values
+        super().replace(values)
+        if self.values != before:
+            self._project.setDirty(True)
+
+    def _save(self) -> None:
+        # Only now is it known where the project lies, which its paths are relative to.
+        paths = {name: self._project.writePath(path) for name, path in self._paths(self.values)}
+        if self.values:
+            self._project.writeEntry("celltrail", "choices", json.dumps({**self.values, **paths}))
+        else:
+            self._project.removeEntry("celltrail", "choices")
+
+    def _restore(self) -> None:
+        values = json.loads(self._project.readEntry("celltrail", "choices", "{}")[0])
+        paths = {name: self._project.readPath(path) for name, path in self._paths(values)}
+        super().replace({**values, **paths})
+
+    def _paths(self, values: Mapping[str, Any]) -> list[tuple[str, str]]:
+        chosen = [(name, values[name]) for name in _PATHS if name in values]
+        return [(name, source) for name, source in chosen if not self._project.mapLayer(source)]
+
+    def _forget_layers(self, layer_ids: list[str]) -> None:
+        for table in ROLES:
+            if self.values.get(table) in layer_ids:
+                self.choose(table, None)
+
+
+def with_layers(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the values with the project's layers in place of their ids."""
+    layers = QgsProject.instance().mapLayers()
+    inputs = (name for name in (*ROLES, "file") if name in values)
+    return {**values, **{name: layers.get(values[name], values[name]) for name in inputs}}

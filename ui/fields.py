@@ -1,0 +1,196 @@
+"""An editor for each kind of parameter."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from qgis.core import QgsCoordinateReferenceSystem, QgsMapLayerProxyModel, QgsProject
+from qgis.gui import (
+    QgsDoubleSpinBox,
+    QgsFileWidget,
+    QgsFilterLineEdit,
+    QgsMapLayerComboBox,
+    QgsProjectionSelectionWidget,
+)
+from qgis.PyQt.QtCore import QSignalBlocker, pyqtBoundSignal, pyqtSignal
+from qgis.PyQt.QtWidgets import QComboBox, QFileDialog, QWidget
+
+from ..core.parameters import Kind, Parameter
+from . import results
+from .choices import Choices
+from .widgets import fill_row, tool_button
+
+_FILE_FILTERS = {
+    Kind.TABLE: "Tables (*.csv *.csv.gz *.tsv *.txt *.parquet *.gpkg *.shp *.geojson)",
+    Kind.LINES: "Roads (*.pbf *.osm *.gpkg *.shp *.geojson *.fgb)",
+}
+
+
+class _Editor(NamedTuple):
+    widget: QWidget
+    edited: pyqtBoundSignal
+    read: Callable[[], Any]
+    write: Callable[[Any], object]
+
+
+class Field(QWidget):
+    """A parameter's editor, kept in step with the choices. A default counts as no choice."""
+
+    def __init__(self, parameter: Parameter, choices: Choices) -> None:
+        super().__init__()
+        self.setObjectName(parameter.name)
+        self._parameter = parameter
+        self._choices = choices
+        self._editor = _EDITORS[parameter.kind](parameter)
+        self.widget = self._editor.widget
+        self.widget.setToolTip(parameter.help)
+        fill_row(self, self.widget)
+        self._show_choice()
+        self._editor.edited.connect(self._choose)
+        choices.changed.connect(self._show_choice)
+
+    def _choose(self) -> None:
+        value = self._editor.read()
+        is_default = value == self._parameter.default
+        self._choices.choose(self._parameter.name, None if is_default else value)
+
+    def _show_choice(self) -> None:
+        value = self._choices.values.get(self._parameter.name, self._parameter.default)
+        if value != self._editor.read():
+            with QSignalBlocker(self.widget):
+                self._editor.write(value)
+
+
+class SourcePicker(QWidget):
+    """Picks one of the project's layers, or a file without loading it."""
+
+    picked = pyqtSignal()
+
+    def __init__(self, parameter: Parameter) -> None:
+        super().__init__()
+        self._parameter = parameter
+        self.source: str | None = None  # a layer's id or a path
+        self.layers = QgsMapLayerComboBox()
+        kinds = QgsMapLayerProxyModel.Filter
+        self.layers.setFilters(
+            kinds.LineLayer if parameter.kind is Kind.LINES else kinds.VectorLayer
+        )
+        self.layers.setAllowEmptyLayer(True)
+        self.layers.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        # Not `layerChanged`: the box moves to another layer by itself when layers come and go.
+        self.layers.activated.connect(self._pick_item)
+        fill_row(
+            self, self.layers, tool_button("mActionFileOpen.svg", "Choose a file", self.browse)
+        )
+        self.show_source(None)
+        QgsProject.instance().layersAdded.connect(self._leave_out_results)
+        self._leave_out_results()
+
+    def show_source(self, source: str | None) -> None:
+        """Show a choice that was made elsewhere."""
+        self.source = source
+        layer = QgsProject.instance().mapLayer(source or "")
+        file = None if layer else source
+        self.layers.setAdditionalItems([Path(file).name] if file else [])
+        self.layers.setToolTip(f"<p>{html.escape(file or self._parameter.help)}</p>")
+        if layer:
+            self.layers.setLayer(layer)
+        else:
+            self.layers.setCurrentIndex(self.layers.count() - 1 if file else 0)
+
+    def browse(self) -> None:
+        """Ask for a file."""
+        filters = f"{_FILE_FILTERS[self._parameter.kind]};;All files (*)"
+        path, _ = QFileDialog.getOpenFileName(self, self._parameter.label, "", filters)
+        if path:
+            self._pick(path)
+
+    def _pick_item(self, index: int) -> None:
+        if layer := self.layers.currentLayer():
+            self._pick(layer.id())
+        elif index == 0:
+            self._pick(None)
+
+    def _pick(self, source: str | None) -> None:
+        self.show_source(source)
+        self.picked.emit()
+
+    def _leave_out_results(self) -> None:
+        self.layers.setExceptedLayerList(results.all_layers())
+
+
+def crs_text(crs: QgsCoordinateReferenceSystem) -> str | None:
+    """Return a CRS as the engine reads it. It knows no code that is private to QGIS."""
+    if not crs.isValid():
+        return None
+    return crs.authid() if crs.authid().startswith("EPSG:") else crs.toWkt()
+
+
+def _source(parameter: Parameter) -> _Editor:
+    picker = SourcePicker(parameter)
+    return _Editor(picker, picker.picked, lambda: picker.source, picker.show_source)
+
+
+def _output_file(parameter: Parameter) -> _Editor:
+    box = QgsFileWidget()
+    box.setStorageMode(QgsFileWidget.StorageMode.SaveFile)
+    box.setFilter("GeoPackage (*.gpkg)")
+    box.setConfirmOverwrite(False)  # asked when the job starts
+    box.lineEdit().setPlaceholderText("A new file each time")
+    return _Editor(box, box.fileChanged, box.filePath, lambda path: box.setFilePath(path or ""))
+
+
+def _text(parameter: Parameter) -> _Editor:
+    box = QgsFilterLineEdit()
+    return _Editor(box, box.valueChanged, lambda: box.text().strip() or None, box.setText)
+
+
+def _crs(parameter: Parameter) -> _Editor:
+    box = QgsProjectionSelectionWidget()
+    box.setOptionVisible(QgsProjectionSelectionWidget.CrsOption.CrsNotSet, True)
+    box.setNotSetText("As the input states, or longitude and latitude")
+    return _Editor(
+        box,
+        box.crsChanged,
+        lambda: crs_text(box.crs()),
+        lambda text: box.setCrs(QgsCoordinateReferenceSystem(text or "")),
+    )
+
+
+def _choice(parameter: Parameter) -> _Editor:
+    box = QComboBox()
+    box.addItems([*([] if parameter.default else [""]), *parameter.choices])
+    return _Editor(
+        box,
+        box.currentIndexChanged,
+        lambda: box.currentText() or None,
+        lambda text: box.setCurrentText(text or ""),
+    )
+
+
+def _number(parameter: Parameter) -> _Editor:
+    box = QgsDoubleSpinBox()
+    box.setDecimals(0 if parameter.kind is Kind.INTEGER else 1)
+    box.setRange(*parameter.limits or (-1e9, 1e9))
+    box.setSuffix(f" {parameter.unit}".rstrip())
+    box.setClearValue(float(parameter.default or 0))
+    box.clear()
+    return _Editor(box, box.valueChanged, box.value, box.setValue)
+
+
+_EDITORS: dict[Kind, Callable[[Parameter], _Editor]] = {
+    Kind.TABLE: _source,
+    Kind.LINES: _source,
+    Kind.OUTPUT_FILE: _output_file,
+    Kind.TEXT: _text,
+    Kind.EXTENT: _text,
+    Kind.CRS: _crs,
+    Kind.CHOICE: _choice,
+    Kind.INTEGER: _number,
+    Kind.NUMBER: _number,
+}

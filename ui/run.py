@@ -1,0 +1,145 @@
+"""Running a job in the engine's process. `core/worker.py` is the other end."""
+
+from __future__ import annotations
+
+import json
+import shutil
+import subprocess
+import tempfile
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any, cast
+from weakref import WeakSet
+
+from qgis.core import QgsMessageLog, QgsVectorLayer
+
+from ..core.parameters import Job
+from . import engine, sources
+from .errors import CancelledError, JobError
+
+Summary = dict[str, Any]
+Listener = Callable[[float, str], None]
+
+_GRACE_S = 3.0  # for a cancelled engine to tidy up before it is killed
+_runs: WeakSet[Run] = WeakSet()
+
+
+class Run:
+    """One run of a job. Create it where the layers live; `execute` it in any thread."""
+
+    def __init__(self, job: Job, values: Mapping[str, Any]) -> None:
+        self.job = job
+        self._python = engine.python()
+        self._environment = engine.environment()
+        self._out = Path(values["out"]) if "out" in values else None
+        self._values = {name: self._captured(value) for name, value in values.items()}
+        self._stop = threading.Event()
+        self._executing = threading.Lock()
+        _runs.add(self)
+
+    def execute(self, report: Listener) -> Summary:
+        """Return the job's summary, or raise `JobError` or `CancelledError`."""
+        try:
+            with self._executing, tempfile.TemporaryDirectory(prefix="celltrail-") as scratch:
+                parameters = dict(self._values)
+                for name, value in self._values.items():
+                    if isinstance(value, sources.Snapshot):
+                        report(0, "Reading the layers")
+                        parameters[name] = value.read(Path(scratch, name), self._stop)
+                if self._stop.is_set():
+                    raise CancelledError
+                return self._ask_engine(parameters, scratch, report)
+        except OSError as error:
+            raise JobError(f"The engine could not be run: {error}") from error
+        finally:
+            self._values.clear()  # snapshots keep their layers' files open
+
+    def cancel(self, *, wait: bool = False) -> None:
+        """Stop the job, from any thread."""
+        self._stop.set()
+        if wait:
+            with self._executing:
+                pass
+
+    def _captured(self, value: Any) -> Any:
+        if not isinstance(value, QgsVectorLayer):
+            return value
+        # The engine guards its own inputs, but never sees the file behind an exported layer.
+        if self._out and sources.reads_file(value, self._out):
+            raise JobError(f"{self._out} is an input. Choose another file for the result.")
+        return sources.plain_path(value) or sources.Export(value)
+
+    def _ask_engine(self, parameters: dict[str, Any], scratch: str, report: Listener) -> Summary:
+        log = Path(scratch, "log")
+        with log.open("wb") as errors:
+            child = subprocess.Popen(  # nosec: the user's own interpreter, and no shell
+                [str(self._python), "-I", "-m", "celltrail.core.worker"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+                env={**self._environment, "TMPDIR": scratch},
+                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            )
+        request = {"job": self.job.name, "parameters": parameters}
+        steering = threading.Thread(target=self._steer, args=(child, request))
+        with child:
+            steering.start()
+            try:
+                ending = _listen(cast("IO[bytes]", child.stdout), report)
+                cancelled = self._stop.is_set()
+            finally:
+                self._stop.set()
+                steering.join()
+        if "summary" in ending:
+            return dict(ending["summary"])
+        self._remove_drafts()
+        if cancelled:
+            raise CancelledError
+        if "error" in ending:
+            raise JobError(ending["error"])
+        QgsMessageLog.logMessage(log.read_text("utf-8", "replace"), "CellTrail")
+        raise JobError(
+            f"The engine stopped unexpectedly (status {child.returncode}). Check that CellTrail"
+            f" is installed for {self._python}. The Log Messages panel has the details."
+        )
+
+    def _steer(self, child: subprocess.Popen[bytes], request: dict[str, Any]) -> None:
+        """Send the request, and hold the engine's input open until it is to stop."""
+        # If the engine has died, the reader of its output says so.
+        with suppress(OSError), cast("IO[bytes]", child.stdin) as stdin:
+            stdin.write(json.dumps(request).encode() + b"\n")
+            stdin.flush()
+            self._stop.wait()
+        try:
+            child.wait(_GRACE_S)
+        except subprocess.TimeoutExpired:
+            child.kill()
+
+    def _remove_drafts(self) -> None:
+        """Remove what a killed engine left beside the output, and no other job's draft."""
+        if self._out:
+            for folder in self._out.parent.glob(".celltrail-*"):
+                if (folder / self._out.name).exists():
+                    shutil.rmtree(folder, ignore_errors=True)
+
+
+def cancel_all() -> None:
+    """Stop every job, and wait until its process and its temporary files are gone."""
+    for wait in (False, True):
+        for run in list(_runs):
+            run.cancel(wait=wait)
+
+
+def _listen(lines: IO[bytes], report: Listener) -> dict[str, Any]:
+    """Pass on the engine's progress, and return its last word, if it had one."""
+    ending = {}
+    for line in lines:
+        if line.startswith(b"{") and line.endswith(b"\n"):  # not a library's, nor cut short
+            message = json.loads(line)
+            if "done" in message:
+                report(message["done"], message["message"])
+            else:
+                ending = message
+    return ending

@@ -1,0 +1,82 @@
+"""Small widgets that the dock and the dialogs share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+
+from qgis.core import QgsApplication
+from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtWidgets import QHBoxLayout, QLabel, QToolButton, QWidget
+
+from .run import Summary
+
+
+def plain_label(text: str = "") -> QLabel:
+    """Return a wrapping label that shows markup in the user's data as the text that it is."""
+    label = QLabel(text)
+    label.setTextFormat(Qt.TextFormat.PlainText)
+    label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    label.setWordWrap(True)
+    label.setMinimumWidth(1)  # or a long path would widen the dock
+    return label
+
+
+def tool_button(icon: str, tooltip: str, action: Callable[[], object]) -> QToolButton:
+    """Return a button with one of QGIS's icons."""
+    button = QToolButton()
+    button.setIcon(QgsApplication.getThemeIcon(icon))
+    button.setToolTip(tooltip)
+    button.setAccessibleName(tooltip)
+    button.clicked.connect(action)
+    return button
+
+
+def fill_row(parent: QWidget, wide: QWidget, *narrow: QWidget) -> None:
+    """Lay widgets side by side, giving the first all spare room."""
+    layout = QHBoxLayout(parent)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.addWidget(wide, 1)
+    for widget in narrow:
+        layout.addWidget(widget)
+
+
+def row(wide: QWidget, *narrow: QWidget) -> QWidget:
+    """Return a new widget that holds the others side by side."""
+    parent = QWidget()
+    fill_row(parent, wide, *narrow)
+    return parent
+
+
+def by_reason(heading: str, counts: Mapping[str, int]) -> list[str]:
+    """Return the lines of a tally, largest first, or none if there is nothing to tell."""
+    ranked = sorted(counts.items(), key=lambda item: -item[1])
+    lines = [f"  • {reason}: {count:,}" for reason, count in ranked if count]
+    return [heading, *lines] if lines else []
+
+
+class Status(QWidget):
+    """A few lines of text beside an icon that says whether all is well."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._icon = QLabel()
+        self._icon.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.label = plain_label()
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self._icon)
+        layout.addWidget(self.label, 1)
+
+    def tell(self, text: str, icon: str = "mIconInfo.svg") -> None:
+        """Show a text with one of QGIS's icons."""
+        self._icon.setPixmap(QgsApplication.getThemeIcon(icon).pixmap(self.fontMetrics().height()))
+        self.label.setText(text)
+
+    def tell_inspected(self, summary: Summary, *details: str) -> None:
+        """Show what the `inspect` job found, or that it is still at work."""
+        if not summary:
+            self.tell("Reading…", "mTaskRunning.svg")
+        elif summary["problem"]:
+            self.tell(summary["problem"], "mIconWarning.svg")
+        else:
+            self.tell("\n".join([summary["summary"], *details]), "mIconSuccess.svg")

@@ -40,6 +40,10 @@ def run(settings: Settings, progress: Progress) -> Summary:
     progress.report(0, "Reading")
     with progress.phase("read"):
         if is_osm(settings.file):
+            if settings.table not in (None, "roads"):
+                raise InputError(
+                    f"{settings.file} holds roads. Choose a table of {settings.table}."
+                )
             return result | {"summary": _describe_ways(read_osm(Path(settings.file)))}
         with open_database() as database:
             table = open_table(database, settings.file, "input")

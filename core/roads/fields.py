@@ -50,7 +50,8 @@ def read_fields(table: Table, roles: Roles) -> Fields:
 
     unit = KMH_PER_MPH if "mph" in plain(speed) else 1
     kmh = _each(table, speed, lambda text: limit_kmh(text) * (1 if "mph" in text else unit))
-    return Fields(road_class, *np.where(is_open.T, kmh, 0), roundabout)
+    forward_kmh, backward_kmh = np.where(is_open.T, kmh, 0)
+    return Fields(road_class, forward_kmh, backward_kmh, roundabout)
 
 
 def _each(table: Table, column: str, read: Callable[[str], Any]) -> Any:

@@ -43,19 +43,21 @@ def ways_of(table: Table, roles: Roles, settings: Settings) -> tuple[Ways, dict[
     if not is_line.any():
         raise InputError(f"{table.name} holds no lines. Choose a layer of lines as the roads.")
 
+    no_roads = InputError(f"{table.name} holds no roads that cars may use. Check class and CRS.")
     fields = read_fields(table, roles)
     is_forward, is_backward = fields.forward_kmh != 0, fields.backward_kmh != 0
     is_drivable = (fields.road_class != NOT_DRIVABLE) & (is_forward | is_backward)
     is_road = is_line & is_drivable[feature]
     is_kept = is_road & ~_repeats(parts, is_road & (is_forward & is_backward)[feature])
     if not is_kept.any():
-        raise InputError(f"{table.name} holds no roads that cars may use. Check its class column.")
+        raise no_roads
 
     xyz, part = shapely.get_coordinates(parts[is_kept], include_z=True, return_index=True)
     lonlat = _in_degrees(table, xyz[:, :2], data["n"].to_numpy()[feature[is_kept][part]], settings)
     noded = join_lines(starts_of(np.bincount(part)), lonlat, xyz[:, 2])
     sizes = np.diff(noded.start)
-    is_way = sizes > 1
+    if not (is_way := sizes > 1).any():
+        raise no_roads
     of_way, vertex = feature[is_kept][is_way], is_way[owners_of(noded.start)]
     source_id = data["id"].combine_chunks().take(of_way)
     ways = Ways(

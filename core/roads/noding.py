@@ -60,7 +60,7 @@ def _tees(
 ) -> tuple[Ints, Ints, Floats]:
     """Return the ends that lie inside a segment, its first vertex, and how far along they are."""
     line = owners_of(start)
-    tree = shapely.STRtree(shapely.linestrings(xy, indices=line))
+    tree = shapely.STRtree(np.asarray(shapely.linestrings(xy, indices=line)))
     found, near = tree.query(shapely.points(xy[ends]), "dwithin", _TOUCH_M)
     end = ends[found]
     # Most ends are near only the lines that they join already. A loose one may touch its own.

@@ -33,18 +33,22 @@ def open_database() -> Iterator[Database]:
                 raise
 
 
+def extend(rows: str, *stages: str) -> str:
+    """Return SQL for the rows with columns added. Each stage may use those of the ones before."""
+    for columns in stages:
+        rows = f"(SELECT *, {columns} FROM {rows})"
+    return rows
+
+
 def literal(text: str) -> str:
     """Return the text as an SQL value."""
     return "'" + text.replace("'", "''") + "'"
 
 
-def number(text: str) -> str:
+def number(text: str, thousands: str = "") -> str:
     """Return SQL for the finite number in a text, with either decimal mark, or else NULL."""
-    plain = f"translate({text}, '\N{MINUS SIGN}° \N{NO-BREAK SPACE}''', '-')"
-    grouped = rf"regexp_matches({text}, '[.,].*[.,]')"
-    ungrouped = rf"regexp_replace({plain}, '[.,](\d{{3}})\b([.,]\d+$)?', '\1\2', 'g')"
-    return f"""CASE
-        WHEN isfinite(try_cast({text} AS DOUBLE)) THEN try_cast({text} AS DOUBLE)
-        WHEN regexp_matches({text}, '\\d') THEN try_cast(
-            replace(CASE WHEN {grouped} THEN {ungrouped} ELSE {plain} END, ',', '.') AS DOUBLE)
-        END"""
+    dropped = literal("° '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}")
+    text = f"replace({text}, '{thousands}', '')" if thousands else text
+    tidied = f"translate({text}, ',\N{MINUS SIGN}' || {dropped}, '.-')"
+    value = f"coalesce(try_cast({text} AS DOUBLE), try_cast({tidied} AS DOUBLE))"
+    return f"if(isfinite({value}), {value}, NULL)"

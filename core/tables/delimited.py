@@ -3,6 +3,7 @@
 import csv
 import glob
 import gzip
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -33,10 +34,12 @@ def open_delimited(database: Database, path: Path, view: str) -> Table:
         raise InputError(f"{path.name} is empty. Choose a file with a header and rows.")
 
     count = len(header.columns)
+    text = _Text(path, separator, header.first_row, count)
     types = ", ".join(f"f{i}: 'VARCHAR'" for i in range(count + 1))
     fields = [f"nullif(trim(f{i}), '') AS c{i}" for i in range(count)]
     wkt = [i for i, column in enumerate(header.columns) if plain(column) in _WKT_COLUMNS]
-    if wkt:
+    has_wkt = bool(wkt) and any(re.search("POINT|LINESTRING", line, re.I) for line in lines)
+    if has_wkt:
         fields.append(f"try(f{wkt[0]}::GEOMETRY) AS geometry")
     database.execute(f"""
         CREATE VIEW {view} AS SELECT {", ".join(fields)}, NULL AS fid FROM read_csv(
@@ -45,10 +48,10 @@ def open_delimited(database: Database, path: Path, view: str) -> Table:
             compression = '{"gzip" if _is_gzip(path) else "none"}', header = false,
             auto_detect = false, hive_partitioning = false, null_padding = true,
             strict_mode = false, parallel = false, buffer_size = 4_000_000)
-        -- A value beyond the last column means that the row's other values are out of place.
-        WHERE CASE WHEN trim(f{count}) != '' THEN error('too many values') ELSE true END""")
-    text = _Text(path, separator, header.first_row, count)
-    return Table(database, path.name, view, header.columns, text.place, text.damage, bool(wkt))
+        WHERE CASE WHEN trim(f{count}) != '' OR regexp_matches(
+            concat({", ".join(f"f{i}" for i in range(count))}), {literal(text.swallowed_row)})
+            THEN error('see _Text.damage') ELSE true END""")
+    return Table(database, path.name, view, header.columns, text.place, text.damage, has_wkt)
 
 
 class _Text(NamedTuple):
@@ -59,11 +62,21 @@ class _Text(NamedTuple):
     first_row: int
     width: int
 
+    @property
+    def swallowed_row(self) -> str:
+        """A pattern for a whole row within a value, which is what an unclosed quote leaves."""
+        return f"\n([^\n{self.separator}]*[{self.separator}]){{{min(self.width - 1, 999)}}}"
+
     def place(self, row: int) -> str:
         return f"line {next(islice(self._rows(), row - 1, None))[0]}"
 
     def damage(self) -> str:
+        """Find what the view refuses: the rows whose values may be out of place."""
+        previous = self.first_row
         for line, values in self._rows():
+            if re.search(self.swallowed_row, "".join(values)):
+                return f"{self.path.name}, line {previous + 1}, opens a quote. Close or remove it."
+            previous = line
             if any(value.strip() for value in values[self.width :]):
                 return (
                     f"{self.path.name}, line {line}, has more values than the header has names."

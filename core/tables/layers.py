@@ -53,7 +53,7 @@ def from_file(path: Path, layer: str | None) -> Layer:
             " or GeoPackage."
         ) from None
     meta, fids, wkb, _ = shapes
-    # A GeoPackage's key is a field to its user, who may keep ids in it.
+    # The feature id comes first. Under a name of its own it is a field, and may hold the cell ids.
     skipped = int(data.column_names[0] in ("OGC_FID", "fid"))
     return _layer(
         data.column_names[skipped:], data.columns[skipped:], fids, wkb, meta["crs"], "feature"
@@ -67,7 +67,8 @@ def from_frame(frame: Any) -> Layer:
     if not isinstance(frame, pd.DataFrame):
         raise InputError(f"A {type(frame).__name__} is no table. Give a path or a data frame.")
     shapes: Any = frame.geometry if getattr(frame, "active_geometry_name", None) else None
-    fields = [(name, frame.index.get_level_values(name)) for name in frame.index.names if name]
+    levels = enumerate(frame.index.names)
+    fields: list[Any] = [(name, frame.index.get_level_values(i)) for i, name in levels if name]
     fields += [(name, values) for name, values in frame.items() if values.dtype != "geometry"]
     return _layer(
         [str(name) for name, _ in fields],

@@ -6,11 +6,12 @@ table `given`, ties them to the table `cells` (`locate`).
 
 from typing import NoReturn
 
-from ..errors import InputError
 from ..settings import Settings
+from .database import extend
 from .ids import Key, identifier, loose, shared_key
 from .positions import Positions
-from .roles import Roles, assign, choose, plain
+from .roles import Roles, assign, choose, missing, no_such_column, plain
+from .sources import open_table
 from .table import Table
 from .towers import Cells, Towers, fetch_cells
 
@@ -32,12 +33,16 @@ class NamedCells:
 
     def rows(self, rows: str) -> str:
         """Return SQL that adds `fields` to the rows."""
-        return f"(SELECT *, {self._key} AS cell_key FROM {rows})"
+        return extend(rows, f"{self._key} AS cell_key")
 
     def locate(self) -> str:
         """Return SQL for `given` with `cell`, `lon`, `lat` and `unplaced`, a reason or NULL."""
-        return f"""(SELECT *, dense_rank() OVER (ORDER BY cell_key) AS cell, NULL::DOUBLE AS lon,
-            NULL::DOUBLE AS lat, if(cell_key IS NULL, '{self.lack}', NULL) AS unplaced FROM given)"""
+        return extend(
+            "given",
+            "dense_rank() OVER (ORDER BY cell_key) AS cell",
+            "NULL::DOUBLE AS lon, NULL::DOUBLE AS lat",
+            f"if(cell_key IS NULL, '{self.lack}', NULL) AS unplaced",
+        )
 
     def refuse(self) -> NoReturn:
         """Explain why most rows have no place."""
@@ -52,26 +57,17 @@ class TowerCells(NamedCells):
 
     def __init__(self, table: Table, columns: list[str], towers: Table, settings: Settings) -> None:
         roles = assign(towers, "towers", settings.columns)
-        namesakes = [c for c in towers.columns if [plain(c)] == list(map(plain, columns))]
-        if (
-            namesakes
-            and len(roles.get("cell_id", [])) < 2
-            and "cell_id" not in choose(towers, "towers", settings.columns)
-        ):
-            roles["cell_id"] = namesakes[:1]
-        self._unused: list[str] = []
-        if "cell_id" in roles:
-            key = shared_key(table, towers, Key(columns, roles["cell_id"]))
-            if not key:
-                raise InputError(
-                    f"{table.name} names cells by {' + '.join(columns)}, and {towers.name} by"
-                    f" {' + '.join(roles['cell_id'])}. Choose the same parts as the cell_id of"
-                    " both in columns, in the same order."
-                )
-            self._unused = [column for column in roles["cell_id"] if column not in key.towers]
-            columns, roles["cell_id"] = key
-        super().__init__(table, columns)
-        self._towers = Towers(towers, roles, settings)
+        is_chosen = "cell_id" in choose(towers, "towers", settings.columns)
+        if len(roles.get("cell_id", [])) < 2 and not is_chosen:
+            # Of antenna_id and tower_id, say, the right one is the one that the records have.
+            namesakes = [c for c in towers.columns if [plain(c)] == list(map(plain, columns))]
+            roles |= {"cell_id": namesakes[:1]} if namesakes else {}
+        if "cell_id" not in roles:
+            raise missing(towers, "towers", "the cell's id", "cell_id")
+        key = shared_key(table, towers, Key(columns, roles["cell_id"]))
+        self._unused = [column for column in roles["cell_id"] if column not in key.towers]
+        super().__init__(table, key.records)
+        self._towers = Towers(towers, roles | {"cell_id": key.towers}, settings)
         self.cells, self.set_aside = self._towers.cells, self._towers.set_aside
 
     def locate(self) -> str:
@@ -136,3 +132,23 @@ class OwnPositions:
             FROM {distinct}""")
         self.cells = fetch_cells(self._table.database, named=False)
         return f"(SELECT given.*, cell, {unplaced} FROM given LEFT JOIN cells USING (lon, lat))"
+
+
+def choose_places(table: Table, roles: Roles, settings: Settings) -> NamedCells | OwnPositions:
+    """Prefer cells that towers explain, since those may have azimuths."""
+    towers, choices = None, settings.columns or {}
+    used = choose(table, "records", choices)
+    if settings.towers is not None:
+        towers = open_table(table.database, settings.towers, "towers")
+        used |= choose(towers, "towers", choices)
+    for role in ("cell_id", "lon", "lat"):  # a choice that names no table must suit one of the two
+        if role in choices and role not in used:
+            raise no_such_column(table, role, choices[role])
+
+    if towers and "cell_id" in roles:
+        return TowerCells(table, roles["cell_id"], towers, settings)
+    if Positions.exist(table, roles):
+        return OwnPositions(table, roles, settings)
+    if "cell_id" in roles:
+        return NamedCells(table, roles["cell_id"])
+    raise missing(table, "records", "the cell, nor a longitude and a latitude", "cell_id")

@@ -1,16 +1,19 @@
 """Positions in degrees, from columns or point geometry in any CRS."""
 
+import re
 from typing import Any, NoReturn
 
 import pyarrow as pa
+from duckdb.func import PythonUDFType
 
 from ..arrays import Floats
 from ..errors import InputError
-from .database import number
+from .database import extend, number
 from .roles import Roles
 from .table import Table
 
 _POINT = r"^(?:MULTI)?POINT[ ZM]*\(+([^ ]+) ([^ )]+)[^,]*$"
+_GROUPED = re.compile(r"\d([.,])\d{3}[.,]\d")
 
 
 class Positions:
@@ -19,14 +22,15 @@ class Positions:
     def __init__(self, table: Table, roles: Roles, crs: Any) -> None:
         self._table = table
         if "lon" in roles and "lat" in roles:
-            self._texts = [table.sql(roles[axis][0]) for axis in ("lon", "lat")]
+            columns, stated = roles["lon"] + roles["lat"], None
+            self._texts = [table.sql(column) for column in columns]
         else:
-            self._texts = [
-                f"nullif(regexp_extract(ST_AsText(geometry), '{_POINT}', {axis}), '')"
-                for axis in (1, 2)
-            ]
-        stated = None if "lon" in roles else table.crs
-        x, y = self._x, self._y = [number(text) for text in self._texts]
+            columns, stated = [], table.crs
+            self._texts = [f"regexp_extract(ST_AsText(geometry), '{_POINT}', {i})" for i in (1, 2)]
+        # Both columns count: 532,000 could be either number, but not beside 4,555,000.
+        grouped = (_GROUPED.search(value) for column in columns for value in table.samples(column))
+        thousands = next((found[1] for found in grouped if found), "")
+        x, y = self._x, self._y = [number(text, thousands) for text in self._texts]
         point = f"{{lon: {x}, lat: {y}}}"
         if crs or stated:
             [(small,)] = table.query(
@@ -43,12 +47,12 @@ class Positions:
 
     def rows(self, rows: str) -> str:
         """Return SQL that adds `lon` and `lat` to the rows, NULL if missing, 0, 0 or impossible."""
-        return f"""(
-            SELECT *, CASE WHEN placed THEN point.lon END AS lon,
-                CASE WHEN placed THEN point.lat END AS lat
-            FROM (SELECT *, {_on_earth("point.lon", "point.lat")}
-                    AND (point.lon != 0 OR point.lat != 0) AS placed
-                FROM (SELECT *, {self._point} AS point FROM {rows})))"""
+        return extend(
+            rows,
+            f"{self._point} AS point",
+            f"{_on_earth('point.lon', 'point.lat')} AND (point.lon, point.lat) != (0, 0) AS placed",
+            "if(placed, point.lon, NULL) AS lon, if(placed, point.lat, NULL) AS lat",
+        )
 
     def refuse(self) -> NoReturn:
         """Explain why most rows have no position."""
@@ -110,7 +114,7 @@ def _define(table: Table, transformer: Any) -> str:
 
     name, kind = f"{table.view}_degrees", table.database.sqltype
     double, point = kind("DOUBLE"), kind("STRUCT(lon DOUBLE, lat DOUBLE)")
-    table.database.create_function(name, degrees, [double, double], point, type="arrow")
+    table.database.create_function(name, degrees, [double, double], point, type=PythonUDFType.ARROW)
     return name
 
 

@@ -16,7 +16,7 @@ from ..errors import InputError
 from ..settings import Settings
 from .database import open_database
 from .ids import identifier
-from .places import NamedCells, OwnPositions, TowerCells
+from .places import TowerCells, choose_places
 from .positions import Positions
 from .roles import Roles, assign, missing
 from .sources import open_table
@@ -61,7 +61,7 @@ class Records:
         self.cut = "trip_id" in roles
         self._table, self._database = table, table.database
         self._given_timezone = settings.timezone and zone(settings.timezone).key
-        places, times = _places(table, roles, settings), Times(table, roles["time"], settings)
+        places, times = choose_places(table, roles, settings), Times(table, roles["time"], settings)
         trip, user = (identifier(table, roles.get(role)) for role in ("trip_id", "user_id"))
 
         [(self.rows, any_local)] = table.query(f"""
@@ -122,7 +122,8 @@ class Records:
             FROM (SELECT * REPLACE ({track_id} AS track_id) FROM {rows})
             LEFT JOIN tracks USING (track_id);
 
-            CREATE TABLE kept AS SELECT DISTINCT * EXCLUDE (reason) FROM judged WHERE reason IS NULL;
+            CREATE TABLE kept AS
+            SELECT DISTINCT * EXCLUDE (reason) FROM judged WHERE reason IS NULL;
 
             SELECT coalesce(reason, 'duplicate'),
                 count(*) - if(reason IS NULL, (SELECT count(*) FROM kept), 0)
@@ -131,16 +132,15 @@ class Records:
 
     @cached_property
     def timezone(self) -> str:
-        """The given time zone, or else that of the median position. UTC if there is neither."""
+        """The given time zone, or else that of the busiest place. UTC if there is neither."""
         if self._given_timezone:
             return str(self._given_timezone)
         import tzfpy
 
-        # Of distinct places, rounded to a kilometre, which keeps memory flat.
-        [(lon, lat)] = self._table.query(f"""
-            SELECT quantile_disc(lon, 0.5), quantile_disc(lat, 0.5)
-            FROM (SELECT DISTINCT round(lon, 2) AS lon, round(lat, 2) AS lat FROM {self._located})""")
-        return "UTC" if lon is None else tzfpy.get_tz(lon, lat) or "UTC"
+        busiest = self._table.query(f"""
+            SELECT min(lon), min(lat) FROM {self._located} WHERE lon IS NOT NULL
+            GROUP BY round(lon, 2), round(lat, 2) ORDER BY count(*) DESC, 1, 2 LIMIT 1""")
+        return (busiest and tzfpy.get_tz(*busiest[0])) or "UTC"
 
     @cached_property
     def cell_records(self) -> Ints:
@@ -188,17 +188,6 @@ class Records:
                 params=values,
             ).to_arrow_reader(1 << 16)
             yield from _split(tracks, stream, max_records)
-
-
-def _places(table: Table, roles: Roles, settings: Settings) -> NamedCells | OwnPositions:
-    if "cell_id" in roles and settings.towers is not None:
-        towers = open_table(table.database, settings.towers, "towers")
-        return TowerCells(table, roles["cell_id"], towers, settings)
-    if Positions.exist(table, roles):
-        return OwnPositions(table, roles, settings)
-    if "cell_id" in roles:
-        return NamedCells(table, roles["cell_id"])
-    raise missing(table, "records", "the cell, nor a longitude and a latitude", "cell_id")
 
 
 def _split(tracks: pa.Table, stream: pa.RecordBatchReader, max_records: int) -> Iterator[Batch]:

@@ -118,16 +118,21 @@ def choose(table: Table, what: str, choices: Mapping[str, str] | None) -> Roles:
         if len(found) == len(names):
             chosen[role] = found
         elif owner or len(owners) == 1:  # otherwise the choice may be meant for another input
-            raise InputError(
-                f"{table.name} has no column {text!r} to be the {role}."
-                f" Its columns are: {', '.join(table.columns)}."
-            )
+            raise no_such_column(table, role, text)
     return chosen
 
 
 def _named(table: Table, name: str) -> str | None:
     alike = [column for column in table.columns if plain(column) == plain(name)]
     return name if name in table.columns else alike[0] if len(alike) == 1 else None
+
+
+def no_such_column(table: Table, role: str, name: str) -> InputError:
+    """Return the error for a choice that names no column."""
+    return InputError(
+        f"{table.name} has no column {name!r} to be the {role}."
+        f" Its columns are: {', '.join(table.columns)}."
+    )
 
 
 def missing(table: Table, what: str, needed: str, role: str) -> InputError:

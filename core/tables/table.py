@@ -1,5 +1,6 @@
 """What every source becomes: a view of text columns, with a way to name its rows."""
 
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ import duckdb
 import pyarrow as pa
 
 from ..errors import InputError
-from .database import Database
+from .database import Database, literal
 
 HEAD_ROWS = 200
 
@@ -33,7 +34,7 @@ class Table:
     crs: Any = None  # of the geometry, in any form that pyproj takes
 
     def sql(self, column: str) -> str:
-        """Return the view's name for a column, so that users' names never enter SQL."""
+        """Return the view's name for a column, which needs no quoting."""
         return f"c{self.columns.index(column)}"
 
     @property
@@ -44,7 +45,10 @@ class Table:
     @property
     def _filled(self) -> str:
         fields = [f"c{i}" for i in range(len(self.columns))] + ["geometry"] * self.has_geometry
-        return " OR ".join(f"{field} IS NOT NULL" for field in fields) or "false"
+        filled = " OR ".join(f"{field} IS NOT NULL" for field in fields) or "false"
+        # Files that were joined end to end repeat their header.
+        data = [f"c{i} IS DISTINCT FROM {literal(name)}" for i, name in enumerate(self.columns[:2])]
+        return f"({filled}) AND ({' OR '.join(data) or 'true'})"
 
     @cached_property
     def head(self) -> list[tuple[str | None, ...]]:
@@ -73,7 +77,11 @@ class Table:
         """Explain damage, which may show in any query. DuckDB's words could name a person."""
         try:
             yield
-        except (duckdb.InvalidInputException, duckdb.IOException):
+        except (duckdb.InvalidInputException, duckdb.IOException) as error:
+            if "Could not write" in str(error):
+                raise InputError(
+                    f"{self.name} needs more room than {tempfile.gettempdir()} has. Free some."
+                ) from None
             raise InputError(self.damage()) from None
 
     def numbered(self) -> str:

@@ -55,10 +55,10 @@ class Towers:
             table.sql(roles[r][0]) if r in roles else "NULL::VARCHAR" for r in ("azimuth", "range")
         )
         # No cell reaches only a metre or so: 1,500 and 1.500 are both 1500.
-        reach = number(rf"regexp_replace({reach}, '^([1-9]\d?)[.,](\d{{3}})$| ?m$', '\1\2')")
+        reach = rf"regexp_replace({reach}, '^([1-9]\d?)[.,](\d{{3}})\b| ?m$', '\1\2', 'g')"
         table.query(f"""
             CREATE TABLE tower_rows AS SELECT {self._id} AS id, lon, lat,
-                {number(azimuth)} AS azimuth, {reach} AS range
+                {number(azimuth)} AS azimuth, {number(reach)} AS range
             FROM {self._positions.rows(table.rows)};
 
             CREATE TABLE tower_ids AS SELECT id, count(*) AS copies, min(lon) AS lon,

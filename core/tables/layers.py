@@ -9,7 +9,7 @@ import pyarrow as pa
 from ..errors import InputError
 from .header import HEADER_SEARCH_ROWS, find_header
 
-_WORKBOOKS = {".ods", ".xls", ".xlsx"}
+_WORKBOOKS = {".ods", ".xlsx"}
 
 
 class Layer(NamedTuple):

@@ -1,0 +1,83 @@
+"""The `sample` job: an invented town with its roads, towers, people and their records."""
+
+import os
+from contextlib import ExitStack
+from datetime import datetime
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from ..errors import InputError
+from ..outputs import whole_file
+from ..progress import Progress
+from ..roads.network import Network, build_network
+from ..roads.osm import read_osm
+from ..settings import Settings
+from ..simulation.drives import Driving, Traffic
+from ..simulation.people import Commuters
+from ..simulation.pois import place_pois
+from ..simulation.radio import Radio, RadioModel
+from ..simulation.spots import Spots
+from ..simulation.tables import COLUMNS, Tables
+from ..simulation.towers import place_towers
+from ..simulation.town import TIMEZONE, write_town
+from . import Summary
+
+_PEOPLE = 400
+_ZONE = ZoneInfo(TIMEZONE)
+_MIDNIGHTS = [datetime(2025, 5, day, tzinfo=_ZONE) for day in (13, 14, 15)]  # Tuesday to Thursday
+_FILES = {"roads": "roads.osm.pbf"} | {table: f"{table}.csv" for table in COLUMNS}
+
+
+def run(settings: Settings, progress: Progress) -> Summary:
+    """Write the sample's files into a folder, and return how many rows each has."""
+    paths = {name: settings.out / file for name, file in _FILES.items()}
+    for path in paths.values():
+        _check_free(path, settings.overwrite)
+    rng = np.random.default_rng(settings.seed)
+    with ExitStack() as stack:  # no file takes its place until all are written
+        drafts = {name: stack.enter_context(whole_file(path)) for name, path in paths.items()}
+        progress.report(0, "Building the town")
+        with progress.phase("town"):
+            write_town(drafts["roads"], rng)
+            network = build_network(read_osm(drafts["roads"]))
+        with progress.phase("simulate"):
+            tables = _simulate(network, rng, progress)
+        progress.report(0.85, "Writing")
+        with progress.phase("write"):
+            rows = {table: tables.write(table, drafts[table]) for table in COLUMNS}
+    return {
+        "links": len(network.links.twin),
+        "cells": rows["towers"],
+        "pois": rows["pois"],
+        "users": _PEOPLE,
+        "trips": rows["true_routes"],
+        "stays": rows["true_stays"],
+        "records": rows["records"],
+        "day_records": rows["days"],
+        "timezone": TIMEZONE,
+        "out": str(settings.out),
+    }
+
+
+def _check_free(path: Path, overwrite: bool) -> None:
+    if os.path.isdir(path):  # noqa: PTH112 (unlike pathlib's, these never raise)
+        raise InputError(f"{path} is a folder. Move it, or choose another place for the sample.")
+    if os.path.lexists(path) and not overwrite:
+        raise InputError(f"{path} exists already. Choose another folder, or set overwrite.")
+
+
+def _simulate(network: Network, rng: np.random.Generator, progress: Progress) -> Tables:
+    spots = Spots(network)
+    towers, pois = place_towers(spots, rng), place_pois(spots, rng)
+    radio = Radio(towers, RadioModel(), rng)
+    commuters = Commuters(Traffic(spots, Driving()), pois)
+    diaries, phones = [], []
+    for person, own_rng in enumerate(rng.spawn(_PEOPLE)):
+        if person % 10 == 0:
+            progress.report(0.2 + 0.65 * person / _PEOPLE, "Simulating people")
+        diary = commuters.diary(_MIDNIGHTS, own_rng)
+        diaries.append(diary)
+        phones.append(radio.records(diary.drives, diary.rests, own_rng))
+    return Tables(network.projection, _ZONE, towers, pois, diaries, phones)

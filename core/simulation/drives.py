@@ -1,0 +1,144 @@
+"""Drives on any road network: the route that a driver takes, and where the car is when."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+from scipy.spatial import KDTree
+
+from ..arrays import Floats, Ints, ranges_of
+from ..roads.turns import TURNS, U_TURNS
+from .routing import Costs, Ends, cheapest_route
+from .spots import Spots
+
+_TASTES = 1024  # a driver's independent likes and dislikes
+_STRETCH_M = 600.0  # roads of one class share a taste this far, or it would average out
+_NO_STOPS_KMH = 65.0  # faster roads have no lights or give-way lines
+
+
+@dataclass(frozen=True)
+class Driving:
+    """How people choose routes and how they drive them."""
+
+    turn_s: float = 10.0  # the time that a driver would give to avoid a turn
+    u_turn_s: float = 90.0
+    taste: float = 0.3  # the mean share by which a driver overrates a road's time
+    detour_share: float = 0.06  # of drives that go by way of a point off the direct line
+    detour_reach: float = 0.3  # that point's spread, as a share of the direct distance
+    pace: float = 0.9  # time between stops, as a share of the free-flow time
+    drive_spread: float = 0.12  # standard deviation of the pace's logarithm, between drives
+    link_spread: float = 0.2  # the same, between the links of a drive
+    stops_per_km: float = 0.7  # at junctions
+    stop_s: float = 22.0  # the mean wait
+
+
+class Drive(NamedTuple):
+    """One journey by car. It starts and ends part-way along its first and last link."""
+
+    link: Ints
+    entered_s: Floats  # for each link
+    time_s: Floats  # for each vertex; a vertex is repeated where the car waits
+    xy: Floats
+
+    def position(self, time_s: Floats) -> Floats:
+        """Return where the car is at these times, in the network's metres."""
+        return np.column_stack([np.interp(time_s, self.time_s, axis) for axis in self.xy.T])
+
+    def line(self) -> Floats:
+        """Return the route's vertices, with none repeated."""
+        return self.xy[np.r_[True, np.abs(np.diff(self.xy, axis=0)).sum(axis=1) > 1e-6]]
+
+
+class Traffic:
+    """Makes drives between the spots of one network."""
+
+    def __init__(self, spots: Spots, driving: Driving) -> None:
+        self.spots, self._driving = spots, driving
+        self._links, self._states = spots.network.links, spots.network.states
+        links = self._links
+        end_xy = links.xy[links.start[1:] - 1]
+        square = (links.xy[links.start[:-1]] + end_xy) / 2 // _STRETCH_M
+        # Odd multipliers scatter neighbouring squares and classes over the tastes.
+        stretch = np.column_stack([square, links.road_class]).astype(np.int64) @ [31, 571, 223]
+        self._costs = Costs(
+            link_s=3.6 * links.length_m / links.speed_kmh,
+            turn_s=TURNS.clip(0) * driving.turn_s + U_TURNS * float(driving.u_turn_s),
+            stretch=stretch % _TASTES,
+            end_xy=end_xy,
+            least_s_per_m=3.6 / float(links.speed_kmh.max()),
+        )
+        self._waypoints = np.flatnonzero(spots.on_main_road)
+        self._waypoint_tree = KDTree(spots.xy[self._waypoints])
+
+    def new_taste(self, rng: Generator) -> Floats:
+        """Return a new driver's view of the roads. One who keeps it keeps to the same routes."""
+        return 1 + rng.exponential(self._driving.taste, _TASTES)
+
+    def drive(
+        self,
+        origin: int,
+        destination: int,
+        taste: Floats,
+        rng: Generator,
+        start_s: float = 0.0,
+        congestion: float = 1.0,
+    ) -> Drive:
+        """Drive between two different spots, taking `congestion` times as long as usual."""
+        start, goal = self._ends(origin), self._ends(destination)
+        first_leg = np.empty(0, np.int64)
+        onward = start
+        if rng.random() < self._driving.detour_share:
+            spread_m = self._driving.detour_reach * np.hypot(*(goal.xy - start.xy))
+            near = rng.normal((start.xy + goal.xy) / 2, spread_m)
+            via = self._ends(self._waypoints[self._waypoint_tree.query(near)[1]])
+            route = cheapest_route(self._states, self._costs, taste, start, via)
+            share = self._share_on(self._states.link[route[-1]], via)
+            first_leg, onward = route[:-1], Ends(route[-1:], np.array([share]), via.xy)
+        last_leg = cheapest_route(self._states, self._costs, taste, onward, goal)
+        if not len(last_leg):  # the waypoint was reached in a state with no way on
+            first_leg = first_leg[:0]
+            last_leg = cheapest_route(self._states, self._costs, taste, start, goal)
+        link = self._states.link[np.concatenate([first_leg, last_leg])]
+        shares = self._share_on(link[0], start), self._share_on(link[-1], goal)
+        return self._timed(link, shares, start_s, congestion, rng)
+
+    def _ends(self, spot: int) -> Ends:
+        link = self.spots.link[spot]
+        share = self.spots.offset_m[spot] / self._links.length_m[link]
+        both = np.array([link, self._links.twin[link]], np.int64)
+        return Ends(both[both >= 0], np.array([share, 1 - share])[both >= 0], self.spots.xy[spot])
+
+    @staticmethod
+    def _share_on(link: int, ends: Ends) -> float:
+        return float(ends.share[ends.state == link][0])
+
+    def _timed(
+        self,
+        link: Ints,
+        shares: tuple[float, float],
+        start_s: float,
+        congestion: float,
+        rng: Generator,
+    ) -> Drive:
+        links, driving = self._links, self._driving
+        low_m, high_m = links.chainage_of(link, 0), links.chainage_of(link, np.inf)
+        low_m[0] += shares[0] * links.length_m[link[0]]
+        high_m[-1] -= (1 - shares[1]) * links.length_m[link[-1]]
+        sizes = links.start[link + 1] - links.start[link]
+        owner = np.repeat(np.arange(len(link)), sizes)
+        chainage_m = links.chainage_m[ranges_of(links.start[link], sizes)]
+        chainage_m = chainage_m.clip(low_m[owner], high_m[owner])
+
+        speed_kmh = links.speed_kmh[link]
+        pace = driving.pace * congestion * rng.lognormal(0, driving.drive_spread)
+        s_per_m = 3.6 / speed_kmh * pace * rng.lognormal(0, driving.link_spread, len(link))
+        expected_stops = driving.stops_per_km * congestion * (high_m - low_m) / 1000
+        stops = (rng.exponential(size=len(link)) < expected_stops) & (speed_kmh < _NO_STOPS_KMH)
+        wait_s = stops * rng.exponential(driving.stop_s, len(link))  # at each link's end
+
+        step_s = np.diff(chainage_m, prepend=0) * s_per_m[owner]
+        first = np.cumsum(sizes) - sizes
+        step_s[first] = np.r_[0, wait_s[:-1]]
+        time_s = start_s + np.cumsum(step_s)
+        return Drive(link, time_s[first], time_s, links.interpolate(links.xy, chainage_m))

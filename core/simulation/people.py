@@ -1,0 +1,116 @@
+"""Commuters: where they live, work and run errands, and the drives between."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from ..arrays import Floats
+from .drives import Drive, Traffic
+from .pois import CATEGORIES, Pois, beside
+from .radio import Rest
+
+_SHORTEST_DRIVE_M = 1200.0  # people walk to anything nearer
+_COMMUTE_M = 6000.0  # the distance over which a place's pull falls to 1/e
+_ERRAND_M = 1800.0
+_SHORTEST_STAY_S = 900.0
+_ERRAND_AFTER_WORK = 0.35  # the share of days with one
+_EVENING_OUT = 0.2
+_PEAKS_H = (8.0, 17.25)
+_PEAK_DELAY = 0.35  # the share by which the peaks lengthen a drive
+
+
+class Place(NamedTuple):
+    """Somewhere that a person stays."""
+
+    kind: str  # home, work or other
+    poi: int | None
+    spot: int
+    xy: Floats
+
+
+class Diary(NamedTuple):
+    """A person's days. Drive `n` leads from rest `n` to the next, and each rest has its place."""
+
+    places: list[Place]
+    rests: list[Rest]
+    drives: list[Drive]
+
+
+class Commuters:
+    """Makes the people of one town."""
+
+    def __init__(self, traffic: Traffic, pois: Pois) -> None:
+        self._traffic, self._pois = traffic, pois
+        self._jobs = pois.popularity * np.array([c.jobs for c in CATEGORIES])[pois.category]
+        self._errands = pois.popularity * np.array([c.errands for c in CATEGORIES])[pois.category]
+        spots = traffic.spots
+        speed_kmh = spots.network.links.speed_kmh[spots.link]
+        self._homes = np.flatnonzero(speed_kmh <= np.median(speed_kmh))
+
+    def diary(self, midnights: Sequence[datetime], rng: Generator) -> Diary:
+        """Invent a person, and live the consecutive days that start at these local midnights."""
+        spot = int(rng.choice(self._homes))
+        home = Place("home", None, spot, beside(self._traffic.spots.xy[spot], rng))
+        work = self._choose("work", self._jobs, _COMMUTE_M, [home], rng)
+        taste = self._traffic.new_taste(rng)
+        usual_h = rng.normal(7.8, 0.7), rng.normal(8.7, 0.6)
+
+        diary = Diary([home], [], [])
+        arrived_s = midnights[0].timestamp()
+        for midnight in midnights:
+            for place, leave_h, stay_s in self._plan_day(home, work, usual_h, rng):
+                # Adding to an aware datetime moves the wall clock, so clock changes are kept.
+                planned_s = (midnight + timedelta(hours=leave_h)).timestamp()
+                leave_s = round(max(planned_s, arrived_s + max(stay_s, _SHORTEST_STAY_S)))
+                here = diary.places[-1]
+                delay = _congestion(datetime.fromtimestamp(leave_s, midnight.tzinfo))
+                drive = self._traffic.drive(here.spot, place.spot, taste, rng, leave_s, delay)
+                diary.rests.append(Rest(arrived_s, leave_s, here.xy))
+                diary.drives.append(drive)
+                diary.places.append(place)
+                arrived_s = float(drive.time_s[-1])
+        end_s = (midnights[-1] + timedelta(days=1)).timestamp()
+        diary.rests.append(Rest(arrived_s, max(end_s, arrived_s + _SHORTEST_STAY_S), home.xy))
+        return diary
+
+    def _plan_day(
+        self, home: Place, work: Place, usual_h: tuple[float, float], rng: Generator
+    ) -> Iterator[tuple[Place, float, float]]:
+        """Yield where to go next, the earliest hour to leave, and the least stay before leaving."""
+
+        def by_way_of_errand(
+            start: Place, leave_h: float, stay_s: float
+        ) -> Iterator[tuple[Place, float, float]]:
+            errand = self._choose("other", self._errands, _ERRAND_M, [start, home], rng)
+            visit_min = CATEGORIES[self._pois.category[errand.poi]].visit_min
+            yield errand, leave_h, stay_s
+            yield home, leave_h, 60 * visit_min * rng.lognormal(0, 0.3)
+
+        start_h, working_h = rng.normal(usual_h, (0.2, 0.4))
+        yield work, start_h, 0
+        if rng.random() < _ERRAND_AFTER_WORK:
+            yield from by_way_of_errand(work, start_h + working_h, 0)
+        else:
+            yield home, start_h + working_h, 0
+        if rng.random() < _EVENING_OUT:
+            yield from by_way_of_errand(home, rng.normal(19.3, 0.6), 2 * _SHORTEST_STAY_S)
+
+    def _choose(
+        self, kind: str, pull: Floats, reach_m: float, near: Sequence[Place], rng: Generator
+    ) -> Place:
+        """Choose a POI that pulls strongly, and is a drive but not a long one from these places."""
+        pois = self._pois
+        away_m = np.array([np.hypot(*(pois.xy - place.xy).T) for place in near])
+        weight = pull * np.exp(-away_m.mean(axis=0) / reach_m)
+        weight *= np.where(away_m.min(axis=0) > _SHORTEST_DRIVE_M, 1, 1e-9)
+        weight[np.isin(pois.spot, [place.spot for place in near])] = 0
+        poi = int(rng.choice(len(weight), p=weight / weight.sum()))
+        return Place(kind, poi, int(pois.spot[poi]), pois.xy[poi])
+
+
+def _congestion(local: datetime) -> float:
+    hour = local.hour + local.minute / 60
+    return 1 + _PEAK_DELAY * float(sum(np.exp(-((hour - peak_h) ** 2)) for peak_h in _PEAKS_H))

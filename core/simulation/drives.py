@@ -60,11 +60,11 @@ class Traffic:
         end_xy = links.xy[links.start[1:] - 1]
         square = (links.xy[links.start[:-1]] + end_xy) / 2 // _STRETCH_M
         # Odd multipliers scatter neighbouring squares and classes over the tastes.
-        stretch = np.column_stack([square, links.road_class]).astype(np.int64) @ [31, 571, 223]
+        stretch = np.column_stack([square, links.road_class]) @ [31, 571, 223]
         self._costs = Costs(
             link_s=3.6 * links.length_m / links.speed_kmh,
             turn_s=TURNS.clip(0) * driving.turn_s + U_TURNS * float(driving.u_turn_s),
-            stretch=stretch % _TASTES,
+            stretch=stretch.astype(np.int64) % _TASTES,
             end_xy=end_xy,
             least_s_per_m=3.6 / float(links.speed_kmh.max()),
         )
@@ -86,12 +86,12 @@ class Traffic:
     ) -> Drive:
         """Drive between two different spots, taking `congestion` times as long as usual."""
         start, goal = self._ends(origin), self._ends(destination)
-        first_leg = np.empty(0, np.int64)
+        first_leg: Ints = np.empty(0, np.int64)
         onward = start
         if rng.random() < self._driving.detour_share:
             spread_m = self._driving.detour_reach * np.hypot(*(goal.xy - start.xy))
             near = rng.normal((start.xy + goal.xy) / 2, spread_m)
-            via = self._ends(self._waypoints[self._waypoint_tree.query(near)[1]])
+            via = self._ends(int(self._waypoints[self._waypoint_tree.query(near)[1]]))
             route = cheapest_route(self._states, self._costs, taste, start, via)
             share = self._share_on(self._states.link[route[-1]], via)
             first_leg, onward = route[:-1], Ends(route[-1:], np.array([share]), via.xy)

@@ -52,7 +52,7 @@ def place_pois(spots: Spots, rng: Generator) -> Pois:
     main = np.flatnonzero(spots.on_main_road)
 
     def hubs(count: int, weight: Floats) -> Floats:
-        return spots.xy[rng.choice(main, count, p=weight[main] / weight[main].sum())]
+        return rng.choice(spots.xy[main], count, p=weight[main] / weight[main].sum())
 
     centre = np.average(spots.xy, axis=0, weights=spots.density**8)
     settings = (  # the hubs, and the spread around them in metres

@@ -36,8 +36,8 @@ class RadioModel:
     step_s: float = 6.0  # between a moving phone's measurements
     at_handovers: bool = False  # record a moving phone at each change of cell, not at random
     at_drive_ends: bool = True  # also record the first and last moment of each drive
-    moving_per_min: tuple[float, float] = (0.2, 2.0)  # records, from the quietest phone to the
-    resting_per_h: tuple[float, float] = (1.0, 4.0)  # busiest
+    moving_per_min: tuple[float, float] = (0.2, 2.0)  # records, of the quietest and busiest phone
+    resting_per_h: tuple[float, float] = (1.0, 4.0)
     outlier_share: float = 0.01  # of records that name a far cell
     outlier_m: tuple[float, float] = (1500.0, 5000.0)
 
@@ -121,15 +121,16 @@ class Radio:
         off_deg = np.degrees(np.arctan2(east, north)) - self._azimuth_deg[cell]
         off_deg -= 360 * np.rint(off_deg / 360)
         antenna_db = np.minimum(12 * (off_deg / model.beam_deg) ** 2, model.back_loss_db)
+        antenna_db = np.fmax(antenna_db, 0)  # no azimuth, no loss
 
-        pixel = (xy * _PIXELS_PER_SHADOW // model.shadow_m).astype(np.int64) @ [[_FIELD], [1]]
+        pixel = (xy * _PIXELS_PER_SHADOW // model.shadow_m @ [[_FIELD], [1]]).astype(np.int64)
         site_db, cell_db = (
-            self._field_db[(pixel + offset[cell]) & (_FIELD**2 - 1)]
+            self._field_db[(pixel + offset[cell]) % _FIELD**2]
             for offset in (self._site_offset, self._cell_offset)
         )
         share = model.shadow_site_share
         shadow_db = share**0.5 * site_db + (1 - share) ** 0.5 * cell_db
-        return np.asarray(self._power_db[cell] - path_db - np.fmax(antenna_db, 0) - shadow_db)
+        return np.asarray(self._power_db[cell] - path_db - antenna_db - shadow_db)
 
     def _with_outliers(self, cell: Ints, xy: Floats, rng: Generator) -> Ints:
         far = np.flatnonzero(rng.random(len(cell)) < self._model.outlier_share)

@@ -3,11 +3,11 @@
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from ..arrays import Bools, Floats, Ints, ranges_of
+from ..arrays import Bools, Floats, Ints, owners_of, ranges_of
 from ..errors import InputError
 from ..roads.classes import CLASSES
 from ..roads.network import Network
@@ -64,7 +64,8 @@ class Spots:
 def _on_round_trips(network: Network) -> Bools:
     """Mark the links of the largest set in which each can be reached from every other."""
     states = network.states
-    graph = csr_array((np.ones(len(states.to)), states.to, states.start), (len(states.link),) * 2)
+    moves = owners_of(states.start), states.to
+    graph = coo_array((np.ones(len(states.to)), moves), shape=(len(states.link),) * 2)
     part = connected_components(graph, connection="strong")[1]
-    sizes = np.bincount(part)
-    return np.asarray((part[: len(network.links.twin)] == sizes.argmax()) & (sizes.max() > 1))
+    inner = np.bincount(part[states.to], part[moves[0]] == part[moves[1]], minlength=1)
+    return np.asarray((part[: len(network.links.twin)] == inner.argmax()) & inner.any())

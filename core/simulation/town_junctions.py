@@ -68,9 +68,9 @@ def _merge_junctions(roads: Sequence[Road]) -> list[Road]:
     is_short = shapely.length(lines) < _ONE_JUNCTION_M
     group = _components(node[is_short], node.max() + 1, "weak")[node]
     position = ends.reshape(-1, 2)[np.unique(group, return_index=True)[1]]
-    # Without vertices near its ends, a line does not kink where an end has moved.
     merged = []
     for n in np.flatnonzero(group[:, 0] != group[:, 1]):
+        # Without vertices near its ends, a line does not kink where an end has moved.
         inner = shapely.get_coordinates(lines[n])
         inner = inner[
             np.linalg.norm(inner[:, None] - ends[n], axis=2).min(axis=1) > _ONE_JUNCTION_M
@@ -93,7 +93,7 @@ def _thinned(roads: Sequence[Road], plan: Plan, rng: Generator) -> list[Road]:
     for n, (road, chance) in enumerate(zip(roads, rng.random(len(roads)), strict=True)):
         if road.highway in ("primary", "secondary"):
             kept.append(road._replace(bridge=bool(crosses[n])))
-        elif crosses[n] or (road.highway == "residential" and (on_bank[n] or cramped[n])):
+        elif on_bank[n] or (road.highway == "residential" and cramped[n]):
             continue
         elif road.highway != "residential" or road.one_way:
             kept.append(road)

@@ -13,7 +13,8 @@ from ..arrays import Floats
 _RADIALS = 7
 _CENTRE_M = 850.0  # radii, before bending
 _RING_M = 2600.0
-_BUILT_M = 4100.0
+_BYPASS_M = 3700.0
+_BUILT_M = 4000.0
 _LANES_M = 5000.0
 _EDGE_M = 5700.0
 _SECONDARY_M2 = 3.2e6  # a district larger than this is split by a secondary road
@@ -66,31 +67,32 @@ def heading(angle_rad: Floats | float) -> Floats:
 
 def draw_plan(rng: Generator) -> Plan:
     """Draw radials and rings, split the districts between them, and fill those with streets."""
-    bend = Bend(330, 4500, rng)
+    bend = Bend(300, 5000, rng)
     angles = (np.arange(_RADIALS) + rng.uniform(-0.25, 0.25, _RADIALS)) * 2 * np.pi / _RADIALS
     roads = [
         Road(bend(np.outer([_CENTRE_M - 15, _EDGE_M], heading(angle))), "primary", 60)
         for angle in angles
     ]
-    roads += [
-        Road(bend(_loop(_CENTRE_M, 0.0, rng)), "secondary", 50),
-        Road(bend(_loop(_RING_M, 0.07, rng)), "primary", 70),
-    ]
+    inner_ring = bend(_loop(_CENTRE_M, 0.0, rng))
+    roads.append(Road(inner_ring, "secondary", 50))
+    roads.append(Road(bend(_loop(_RING_M, 0.07, rng)), "primary", 70))
     built = Polygon(bend(_loop(_BUILT_M, 0.12, rng)))
-    lanes = Bend(110, 1300, rng)(shapely.get_coordinates(bend(_loop(_LANES_M, 0.06, rng))))
+    lanes = Bend(150, 2600, rng)(shapely.get_coordinates(bend(_loop(_LANES_M, 0.06, rng))))
     roads.append(Road(lanes, "unclassified", 60))
 
     outlines = shapely.get_parts(shapely.union_all([road.line for road in roads]))
     for district in shapely.get_parts(shapely.polygonize(outlines)):
-        roads.extend(_develop(district, built, rng))
+        downtown = district.contains(inner_ring.centroid)
+        roads.extend(_develop(district, built, downtown, rng))
 
     course = bend(np.array([(-_EDGE_M, -2400), (-300, -1450), (_EDGE_M, -1700)]))
-    arc = np.linspace(0.03, 0.97, 200) * np.pi
-    bypass = heading(arc) * (5900, 4700) - (0, 900)
+    # The bypass crosses four radials, and veers off the map at both ends.
+    radius_m = _BYPASS_M + (_EDGE_M + 300 - _BYPASS_M) * np.linspace(-1, 1, 200) ** 8
+    bypass = heading(np.linspace(angles[0] - 0.55, angles[3] + 0.55, 200)) * radius_m[:, None]
     return Plan(
         roads,
         river=Bend(260, 2100, rng)(shapely.get_coordinates(course)),
-        motorway=Bend(120, 6000, rng)(bypass),
+        motorway=bend(bypass),
     )
 
 
@@ -102,14 +104,11 @@ def _loop(radius_m: float, wobble: float, rng: Generator) -> Floats:
     return np.vstack([xy, xy[:1]])
 
 
-def _develop(district: Polygon, built: Polygon, rng: Generator) -> Iterator[Road]:
+def _develop(district: Polygon, built: Polygon, downtown: bool, rng: Generator) -> Iterator[Road]:
     """Split a district again and again with ever lesser roads, down to its streets."""
-    urban = built.contains(district.centroid)
     if district.area < (_NEIGHBOURHOOD_M2 if district.intersects(built) else _FARM_M2):
-        if district.centroid.distance(shapely.Point(0, 0)) < _RING_M / 2 or (
-            rng.random() > _PARK_SHARE
-        ):
-            yield from _streets(district, built, rng)
+        if downtown or rng.random() > _PARK_SHARE:
+            yield from _streets(district, built, downtown, rng)
         return
     middle, (long, short) = _frame(district)
     through = middle + long * rng.uniform(-0.12, 0.12)
@@ -118,20 +117,19 @@ def _develop(district: Polygon, built: Polygon, rng: Generator) -> Iterator[Road
     if district.area > _SECONDARY_M2:
         kind = ("secondary", 50)
     else:
-        kind = ("tertiary", 40) if urban else ("unclassified", 50)
+        kind = ("tertiary", 40) if built.contains(district.centroid) else ("unclassified", 50)
     yield from (Road(line, *kind) for line in _within(cut, district))
     for part in shapely.get_parts(shapely.polygonize([district.boundary.union(cut)])):
         if district.contains(part.representative_point()):
-            yield from _develop(part, built, rng)
+            yield from _develop(part, built, downtown, rng)
 
 
-def _streets(district: Polygon, built: Polygon, rng: Generator) -> Iterator[Road]:
+def _streets(district: Polygon, built: Polygon, downtown: bool, rng: Generator) -> Iterator[Road]:
     """Lay a grid along a district's long side: tight and one-way downtown, winding far out."""
     middle, sides = _frame(district)
     out = min(float(np.hypot(*middle)) / _BUILT_M, 1.0)  # 0 at the centre, 1 at the town's edge
-    downtown = out < _CENTRE_M / _BUILT_M
     bend = Bend(10 + rng.uniform(0, 75) * out, 800, rng)
-    spacing_m = rng.permutation([75 + 35 * out, 95 + rng.uniform(60, 190) * out])
+    spacing_m = rng.permutation([75 + 50 * out, 95 + rng.uniform(70, 260) * out])
     area = district.intersection(built)
     for along, across, gap_m in zip(sides, sides[::-1], spacing_m, strict=True):
         count = max(round(np.hypot(*across) / gap_m), 1)

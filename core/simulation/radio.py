@@ -100,6 +100,7 @@ class Radio:
         cell = self.serving(xy, rng)
         handed_over = model.at_handovers & (np.diff(cell, prepend=cell[:1]) != 0)
         kept = np.flatnonzero((recorded > 0) | handed_over)
+        kept = kept[np.unique(time_s[kept] // 1, return_index=True)[1]]  # at most one a second
         cell = self._with_outliers(cell[kept], xy[kept], rng)
         return Records(time_s[kept].astype(np.int64), cell, on_drive[kept].astype(np.int64))
 

@@ -70,7 +70,7 @@ def draw_plan(rng: Generator) -> Plan:
     bend = Bend(300, 5000, rng)
     angles = (np.arange(_RADIALS) + rng.uniform(-0.25, 0.25, _RADIALS)) * 2 * np.pi / _RADIALS
     roads = [
-        Road(bend(np.outer([_CENTRE_M - 15, _EDGE_M], heading(angle))), "primary", 60)
+        Road(bend(np.outer([_CENTRE_M - 3 * _OVERSHOOT_M, _EDGE_M], heading(angle))), "primary", 60)
         for angle in angles
     ]
     inner_ring = bend(_loop(_CENTRE_M, 0.0, rng))

@@ -153,7 +153,7 @@ def _text(parameter: Parameter) -> _Editor:
 def _crs(parameter: Parameter) -> _Editor:
     box = QgsProjectionSelectionWidget()
     box.setOptionVisible(QgsProjectionSelectionWidget.CrsOption.CrsNotSet, True)
-    box.setNotSetText("As the input states, or longitude and latitude")
+    box.setNotSetText("Not set")
     return _Editor(
         box,
         box.crsChanged,

@@ -41,6 +41,7 @@ class InputDialog(QDialog):
         self._original = choices
         self.choices = Choices(self, choices.values)
         self.inspection = Inspection(self, table, self.choices)
+        self._previewed: str | None = None
         self.preview = QTableWidget()
         self.preview.setToolTip("The first rows, as they are in the input.")
         self.preview.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
@@ -119,8 +120,10 @@ class InputDialog(QDialog):
             self.status.tell_inspected(summary, *set_aside)
         else:
             self.status.tell(MATCH[self._table].help)
-        if self.inspection.pending and self.preview.columnCount():
+        source = self.choices.values.get(self._table)
+        if self.inspection.pending and source == self._previewed:
             return  # the user may be in the middle of correcting columns
+        self._previewed = source
         columns, rows = summary.get("columns", []), summary.get("rows", [])
         self.roles.show_roles(columns, summary.get("roles", {}))
         self.preview.setColumnCount(len(columns))
@@ -130,3 +133,5 @@ class InputDialog(QDialog):
             for column, text in enumerate(texts):
                 self.preview.setItem(number, column, QTableWidgetItem(text))
         self.preview.resizeColumnsToContents()
+        self.preview.resizeRowsToContents()
+        self.preview.setEnabled(bool(columns))

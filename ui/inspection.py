@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, cast
 
+from qgis.core import QgsMapLayer, QgsProject, QgsVectorLayer
 from qgis.PyQt.QtCore import QObject, QTimer, pyqtSignal
 
 from ..core.parameters import INSPECT
@@ -39,6 +40,8 @@ class Inspection(QObject):
         self._timer.setSingleShot(True)
         self._timer.timeout.connect(self._ask)
         choices.changed.connect(self._follow_choices)
+        QgsProject.instance().layersAdded.connect(self._watch)
+        self._watch(list(QgsProject.instance().mapLayers().values()))
 
     @property
     def pending(self) -> bool:
@@ -66,6 +69,16 @@ class Inspection(QObject):
     def _follow_choices(self) -> None:
         if self._question != (question := self._current_question()):
             self._question = question
+            self._restart(keep_summary=False)
+
+    def _watch(self, layers: list[QgsMapLayer]) -> None:
+        for layer in layers:
+            if isinstance(layer, QgsVectorLayer):
+                for edited in (layer.subsetStringChanged, layer.crsChanged, layer.editingStopped):
+                    edited.connect(self._follow_layer)
+
+    def _follow_layer(self) -> None:
+        if cast("QgsMapLayer", self.sender()).id() in self._question.values():
             self._restart(keep_summary=False)
 
     def _restart(self, *, keep_summary: bool) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from qgis.core import QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
-from ..core.parameters import JOBS
+from ..core import parameters  # QGIS unloads only the packages that an import names like this
 from .algorithm import JobAlgorithm
 from .results import RESOURCES
 
@@ -23,7 +23,7 @@ class Provider(QgsProcessingProvider):
         return QIcon(str(RESOURCES / "icon.svg"))
 
     def loadAlgorithms(self) -> None:
-        for job in JOBS.values():
+        for job in parameters.JOBS.values():
             self.addAlgorithm(JobAlgorithm(job))
 
     def supportedOutputVectorLayerExtensions(self) -> list[str]:

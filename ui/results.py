@@ -9,7 +9,14 @@ import json
 import uuid
 from pathlib import Path
 
-from qgis.core import QgsExpressionContextUtils, QgsMapLayer, QgsProject, QgsVectorLayer
+from qgis.core import (
+    QgsExpressionContextUtils,
+    QgsMapLayer,
+    QgsProject,
+    QgsRectangle,
+    QgsVectorLayer,
+)
+from qgis.gui import QgisInterface
 
 from . import sources
 from .run import Summary
@@ -25,6 +32,7 @@ _LAYERS = {
     "unmatched": ("unmatched", "Unmatched trips"),
 }
 _RESULT, _STYLE, _SUMMARY = "celltrail/result", "celltrail/style", "celltrail/summary"
+_ZOOM_MARGIN = 1.25  # leaves room for the towers around a route
 
 
 def open_layers(summary: Summary) -> list[QgsVectorLayer]:
@@ -98,12 +106,20 @@ def summary_of(layer: QgsMapLayer) -> Summary:
     return dict(json.loads(layer.customProperty(_SUMMARY)))
 
 
-def show_trip(result: str, trip_id: str) -> None:
-    """Draw one trip's records and route, or no trip's for "".
+def show_trip(layer: QgsMapLayer, trip_id: str) -> None:
+    """Tell a layer's style which trip is picked, or that none is with "".
 
-    The styles filter on a variable, so the search for the trip is part of drawing the map, which
-    happens in the background.
+    The styles filter on a variable, so the search for the trip's records is part of drawing the
+    map, which happens in the background.
     """
-    for layer in layers_of(result).values():
-        QgsExpressionContextUtils.setLayerVariable(layer, "celltrail_trip", trip_id)
-        layer.triggerRepaint()
+    QgsExpressionContextUtils.setLayerVariable(layer, "celltrail_trip", trip_id)
+    layer.triggerRepaint()
+
+
+def zoom(iface: QgisInterface, layer: QgsMapLayer, extent: QgsRectangle) -> None:
+    """Bring a part of a layer into view, if there is any."""
+    if not extent.isNull():
+        canvas = iface.mapCanvas()
+        shown = canvas.mapSettings().layerExtentToOutputExtent(layer, extent)
+        canvas.setExtent(shown.scaled(_ZOOM_MARGIN))
+        canvas.refresh()

@@ -17,6 +17,7 @@ class RolesForm(QGroupBox):
         super().__init__("Columns")
         self._table = table
         self._choices = choices
+        self._roles: dict[str, list[str]] = {}
         self.boxes: dict[str, QComboBox] = {}
         layout = QFormLayout(self)
         for role in ROLES[table]:
@@ -33,12 +34,15 @@ class RolesForm(QGroupBox):
     def show_roles(self, columns: list[str], roles: dict[str, list[str]]) -> None:
         """Offer an input's columns, with the roles that the engine gave them."""
         self.setEnabled(bool(columns))
+        self._roles = dict(roles)
         for role, box in self.boxes.items():
+            if box.view().isVisible():
+                continue  # the list would change under the pointer
             chosen = roles.get(role, [])
             with QSignalBlocker(box):
                 box.clear()
                 if isinstance(box, QgsCheckableComboBox):
-                    # The order of a compound key matters, so the chosen columns lead, in theirs.
+                    # The chosen columns lead, so that the box names them in their order.
                     for column in dict.fromkeys([*chosen, *columns]):
                         state = (
                             Qt.CheckState.Checked if column in chosen else Qt.CheckState.Unchecked
@@ -50,6 +54,11 @@ class RolesForm(QGroupBox):
                     box.setCurrentText(chosen[0] if chosen else "")
 
     def _choose(self, chosen: str | list[str]) -> None:
-        role = f"{self._table}.{self.sender().objectName()}"
-        column = chosen if isinstance(chosen, str) else "+".join(chosen)
-        self._choices.choose("columns", {**self._choices.values.get("columns", {}), role: column})
+        role = self.sender().objectName()
+        if isinstance(chosen, list):
+            # The parts of a compound key count in the order in which they were ticked.
+            earlier = [column for column in self._roles.get(role, []) if column in chosen]
+            self._roles[role] = list(dict.fromkeys([*earlier, *chosen]))
+            chosen = "+".join(self._roles[role])
+        corrections = self._choices.values.get("columns", {})
+        self._choices.choose("columns", {**corrections, f"{self._table}.{role}": chosen})

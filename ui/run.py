@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import shutil
-import subprocess
+import subprocess  # nosec B404
 import tempfile
 import threading
 from collections.abc import Callable, Mapping
@@ -73,8 +73,9 @@ class Run:
 
     def _ask_engine(self, parameters: dict[str, Any], scratch: str, report: Listener) -> Summary:
         log = Path(scratch, "log")
+        # The program is the user's own interpreter, and no shell is involved.
         with log.open("wb") as errors:
-            child = subprocess.Popen(  # nosec: the user's own interpreter, and no shell
+            child = subprocess.Popen(  # nosec B603
                 [str(self._python), "-I", "-m", "celltrail.core.worker"],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,

@@ -1,4 +1,5 @@
-<!-- Routes from blue (sure) to brown (doubtful), which colour-blind readers can tell apart. -->
+<!-- Routes from blue (sure) to brown (doubtful), which colour-blind readers can tell apart.
+     They fade while a trip is picked. -->
 <qgis version="3.22.0" styleCategories="Symbology">
   <renderer-v2 type="graduatedSymbol" attr="confidence">
     <ranges>
@@ -9,6 +10,17 @@
     </ranges>
     <symbols>
       <symbol name="high" type="line">
+        <data_defined_properties>
+          <Option type="Map">
+            <Option name="properties" type="Map">
+              <Option name="alpha" type="Map">
+                <Option name="active" type="bool" value="true"/>
+                <Option name="type" type="int" value="3"/>
+                <Option name="expression" type="QString" value="if(length(@celltrail_trip), 12, 100)"/>
+              </Option>
+            </Option>
+          </Option>
+        </data_defined_properties>
         <layer class="SimpleLine">
           <prop k="line_color" v="33,102,172,255"/>
           <prop k="line_width" v="0.45"/>
@@ -17,7 +29,7 @@
         </layer>
         <layer class="MarkerLine">
           <prop k="interval" v="50"/>
-          <prop k="offset_along_line" v="25"/>
+          <prop k="offset_along_line" v="14"/>
           <symbol name="@high@1" type="marker">
             <layer class="SimpleMarker">
               <prop k="name" v="filled_arrowhead"/>
@@ -29,6 +41,17 @@
         </layer>
       </symbol>
       <symbol name="fair" type="line">
+        <data_defined_properties>
+          <Option type="Map">
+            <Option name="properties" type="Map">
+              <Option name="alpha" type="Map">
+                <Option name="active" type="bool" value="true"/>
+                <Option name="type" type="int" value="3"/>
+                <Option name="expression" type="QString" value="if(length(@celltrail_trip), 12, 100)"/>
+              </Option>
+            </Option>
+          </Option>
+        </data_defined_properties>
         <layer class="SimpleLine">
           <prop k="line_color" v="103,169,207,255"/>
           <prop k="line_width" v="0.45"/>
@@ -37,7 +60,7 @@
         </layer>
         <layer class="MarkerLine">
           <prop k="interval" v="50"/>
-          <prop k="offset_along_line" v="25"/>
+          <prop k="offset_along_line" v="14"/>
           <symbol name="@fair@1" type="marker">
             <layer class="SimpleMarker">
               <prop k="name" v="filled_arrowhead"/>
@@ -49,6 +72,17 @@
         </layer>
       </symbol>
       <symbol name="doubtful" type="line">
+        <data_defined_properties>
+          <Option type="Map">
+            <Option name="properties" type="Map">
+              <Option name="alpha" type="Map">
+                <Option name="active" type="bool" value="true"/>
+                <Option name="type" type="int" value="3"/>
+                <Option name="expression" type="QString" value="if(length(@celltrail_trip), 12, 100)"/>
+              </Option>
+            </Option>
+          </Option>
+        </data_defined_properties>
         <layer class="SimpleLine">
           <prop k="line_color" v="241,163,64,255"/>
           <prop k="line_width" v="0.45"/>
@@ -57,7 +91,7 @@
         </layer>
         <layer class="MarkerLine">
           <prop k="interval" v="50"/>
-          <prop k="offset_along_line" v="25"/>
+          <prop k="offset_along_line" v="14"/>
           <symbol name="@doubtful@1" type="marker">
             <layer class="SimpleMarker">
               <prop k="name" v="filled_arrowhead"/>
@@ -69,6 +103,17 @@
         </layer>
       </symbol>
       <symbol name="low" type="line">
+        <data_defined_properties>
+          <Option type="Map">
+            <Option name="properties" type="Map">
+              <Option name="alpha" type="Map">
+                <Option name="active" type="bool" value="true"/>
+                <Option name="type" type="int" value="3"/>
+                <Option name="expression" type="QString" value="if(length(@celltrail_trip), 12, 100)"/>
+              </Option>
+            </Option>
+          </Option>
+        </data_defined_properties>
         <layer class="SimpleLine">
           <prop k="line_color" v="179,88,6,255"/>
           <prop k="line_width" v="0.45"/>
@@ -77,7 +122,7 @@
         </layer>
         <layer class="MarkerLine">
           <prop k="interval" v="50"/>
-          <prop k="offset_along_line" v="25"/>
+          <prop k="offset_along_line" v="14"/>
           <symbol name="@low@1" type="marker">
             <layer class="SimpleMarker">
               <prop k="name" v="filled_arrowhead"/>

@@ -98,8 +98,9 @@ class Export(Snapshot):
         path = str(folder / f"{name or folder.name}.gpkg")
         options = QgsVectorFileWriter.SaveVectorOptions()
         options.layerName = folder.name
-        # The default names, fid and geom, may be those of the layer's own fields.
-        options.layerOptions = ["FID=celltrail_row", "GEOMETRY_NAME=geometry_", "SPATIAL_INDEX=NO"]
+        # A GeoPackage's own two columns must not share a name with a field.
+        key = "fid" if self._fields.lookupField("fid") < 0 else "celltrail_row"
+        options.layerOptions = [f"FID={key}", "GEOMETRY_NAME=celltrail_shape", "SPATIAL_INDEX=NO"]
         writer = QgsVectorFileWriter.create(path, self._fields, *self._geometry, options)
         count, id_index = self._fields.count(), self._fields.indexOf(_FEATURE_ID)
         try:

@@ -1,0 +1,57 @@
+# The engine lives in .venv. QGIS, or a view of the user's own, lives in .qgis.
+PYTHON ?= $(shell scripts/find-python '>= (3, 11)')
+QGIS ?= $(firstword $(wildcard .qgis/bin/qgis) $(shell command -v qgis) \
+	$(wildcard /Applications/QGIS*.app/Contents/MacOS/QGIS) .qgis/bin/qgis)
+INSTALL = .venv/bin/python -m pip --quiet
+WITH_QGIS = $(filter .qgis/%,$(QGIS))
+DESKTOP = scripts/desktop "$(QGIS)"
+
+.PHONY: demo engine test test-core test-ui lint zip bench
+
+demo: engine $(WITH_QGIS)
+	.venv/bin/celltrail sample --out build/demo --overwrite
+	$(DESKTOP) scripts/demo.py build/demo
+
+engine: .venv/engine.done
+
+test: test-core test-ui
+
+test-core: .venv/dev.done
+	.venv/bin/python -m pytest tests --ignore tests/ui
+
+test-ui: engine .qgis/pytest.done
+	QT_QPA_PLATFORM=offscreen scripts/with-plugin .qgis/bin/python -m pytest tests/ui
+
+lint: .venv/dev.done
+	scripts/lint
+
+zip:
+	$(PYTHON) scripts/build_zip.py dist
+
+bench: engine .peers/peers.done $(WITH_QGIS)
+	$(if $(DATA),,$(error Name the benchmark's folder: make bench DATA=folder))
+	.venv/bin/python benchmarks/routes.py "$(DATA)" --peers .peers/bin/python
+	$(DESKTOP) benchmarks/click.py "$(DATA)"
+
+.venv/pyvenv.cfg:
+	$(or $(PYTHON),$(error CellTrail needs Python 3.11 or later)) -m venv .venv
+
+.venv/engine.done: pyproject.toml | .venv/pyvenv.cfg
+	$(INSTALL) install --editable .
+	touch $@
+
+.venv/dev.done: .venv/engine.done
+	$(INSTALL) install --editable '.[dev]'
+	touch $@
+
+.qgis/bin/qgis:
+	scripts/install-qgis
+
+.qgis/pytest.done: | .qgis/bin/qgis .venv/pyvenv.cfg
+	$(INSTALL) --python .qgis/bin/python install 'pytest-qgis~=5.0' 'pytest-qt~=4.5'
+	touch $@
+
+.peers/peers.done:
+	$(or $(shell scripts/find-python '== (3, 12)'),$(error The peers need Python 3.12)) -m venv .peers
+	.peers/bin/python -m pip --quiet install fastmm pyvalhalla osrm-bindings osmium networkx pyproj
+	touch $@

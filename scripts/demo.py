@@ -1,0 +1,40 @@
+"""Match the sample town through the dock, in the desktop that `scripts/desktop` starts."""
+
+from pathlib import Path
+
+from qgis.core import QgsApplication, QgsCoordinateReferenceSystem, QgsLineSymbol, QgsProject
+from qgis.PyQt.QtCore import QEventLoop
+from qgis.utils import iface, plugins
+
+
+def main(town: Path) -> None:
+    """Leave QGIS open on the result, or save a picture if nobody can see the window."""
+    iface.mainWindow().resize(1400, 900)
+    iface.newProject()
+    project = QgsProject.instance()
+    project.setFileName(str(town / "demo.qgz"))
+    roads = iface.addVectorLayer(f"{town / 'roads.osm.pbf'}|layername=lines", "", "ogr")
+    roads.setName("Roads")
+    roads.renderer().setSymbol(QgsLineSymbol.createSimple({"color": "#c4c4c4", "width": "0.25"}))
+    project.setCrs(QgsCoordinateReferenceSystem("EPSG:3857"))
+
+    dock = plugins["celltrail"].dock
+    tables = {table: str(town / f"{table}.csv") for table in ("towers", "records")}
+    dock.choices.replace({**tables, "roads": roads.id()})
+    dock.show()
+    dock.match.runner.button.click()
+    task, loop = dock.match.runner.task, QEventLoop()
+    task.ended.connect(loop.quit)
+    loop.exec()
+    if task.error:
+        raise RuntimeError(task.error)
+    print(dock.match.result.counts.text(), flush=True)
+    project.write()
+
+    if QgsApplication.platformName() == "offscreen":
+        iface.mapCanvas().mapCanvasRefreshed.connect(loop.quit)
+        loop.exec()
+        iface.mapCanvas().grab().save(str(town / "map.png"))
+        print(f"There is no display, so the map is in {town / 'map.png'}", flush=True)
+        project.setDirty(False)
+        iface.actionExit().trigger()

@@ -1,0 +1,136 @@
+"""A town of nine crossings, and the plugin loaded in QGIS with the real engine behind it."""
+
+import json
+import tempfile
+from types import SimpleNamespace
+
+import celltrail
+import pytest
+from celltrail.ui import engine
+from qgis.core import QgsApplication, QgsProject, QgsSettings, QgsVectorLayer
+from qgis.PyQt.QtCore import QCoreApplication, QEvent
+from qgis.PyQt.QtWidgets import QWidget
+
+PATIENCE_MS = 240_000  # the engine's first run compiles its kernels
+
+# A tower stands by each crossing, named for its column (a to c) and its row (1 to 3).
+CROSSINGS = {
+    f"{column}{row + 1}": (round(10 + 0.015 * east, 3), round(50 + 0.01 * row, 3))
+    for east, column in enumerate("abc")
+    for row in range(3)
+}
+TRIPS = {
+    "east": ("ann", "a1 b1 c1"),
+    "o'north <b>": ("bob", "a1 a2 nowhere a3"),
+    "lone": ("bob", "b2"),
+}
+
+
+@pytest.fixture
+def town(tmp_path):
+    towers, records, roads = (tmp_path / n for n in ("towers.csv", "records.csv", "roads.geojson"))
+    towers.write_text(
+        "cell_id,lon,lat\n"
+        + "".join(f"{cell},{x + 3e-4:.4f},{y + 3e-4:.4f}\n" for cell, (x, y) in CROSSINGS.items())
+    )
+    records.write_text(
+        "trip_id,user_id,time,cell_id\n"
+        + "".join(
+            f"{trip},{user},2024-05-06T{8 + hour:02}:0{2 * step}:00Z,{cell}\n"
+            for hour, (trip, (user, cells)) in enumerate(TRIPS.items())
+            for step, cell in enumerate(cells.split())
+        )
+    )
+    streets = [[point for cell, point in CROSSINGS.items() if line in cell] for line in "abc123"]
+    features = [
+        {"type": "Feature", "properties": {}, "geometry": {"type": "LineString", "coordinates": s}}
+        for s in streets
+    ]
+    roads.write_text(json.dumps({"type": "FeatureCollection", "features": features}))
+    return {"towers": str(towers), "records": str(records), "roads": str(roads)}
+
+
+@pytest.fixture
+def project(qgis_new_project, tmp_path):
+    qgis_new_project.setFileName(str(tmp_path / "town.qgs"))
+    yield qgis_new_project
+    qgis_new_project.clear()
+
+
+@pytest.fixture
+def scratch(tmp_path, monkeypatch):
+    """The folder in which the plugin makes its temporary files."""
+    folder = tmp_path / "scratch"
+    folder.mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    return folder
+
+
+@pytest.fixture
+def plugin(qgis_iface, qgis_processing, project, scratch, qtbot):
+    qgis_iface.messageBar().clear_messages()
+    plugin = celltrail.classFactory(qgis_iface)
+    plugin.initGui()
+    yield plugin
+    if plugin.dock:
+        plugin.unload()
+    QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    qtbot.waitUntil(lambda: not QgsApplication.taskManager().countActiveTasks())
+    QgsSettings().remove(engine.PYTHON_SETTING)
+    assert not list(scratch.iterdir()), "a temporary file outlived its job"
+
+
+@pytest.fixture
+def dock(plugin):
+    return plugin.dock
+
+
+@pytest.fixture
+def user(dock, qgis_iface, qtbot):
+    """What a user does and sees."""
+
+    def wait(condition):
+        qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE_MS)
+
+    def show_dock():
+        dock.setFloating(True)
+        dock.show()
+
+    def match():
+        dock.match.runner.button.click()
+        wait(lambda: not dock.match.runner.task)
+
+    def pick_layer(table, layer):
+        QgsProject.instance().addMapLayer(layer)
+        box = control(dock, table).layers
+        box.setLayer(layer)
+        box.activated.emit(box.currentIndex())
+
+    def control(parent, name):
+        return parent.findChild(QWidget, name).widget
+
+    def messages():
+        return [text for texts in qgis_iface.messageBar().messages.values() for text in texts]
+
+    steps = (wait, show_dock, match, pick_layer, control, messages)
+    return SimpleNamespace(**{step.__name__: step for step in steps})
+
+
+@pytest.fixture
+def records_layer(town):
+    """The records as QGIS's Add Delimited Text Layer loads them."""
+    uri = f"file://{town['records']}?type=csv&geomType=none"
+    return QgsVectorLayer(uri, "My records", "delimitedtext")
+
+
+@pytest.fixture
+def fake_engine(tmp_path):
+    """Put a shell script in the place of the engine's Python."""
+
+    def install(script):
+        python = tmp_path / "python"
+        python.write_text(f"#!/bin/sh\n{script}\n")
+        python.chmod(0o755)
+        QgsSettings().setValue(engine.PYTHON_SETTING, str(python))
+
+    return install

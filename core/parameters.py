@@ -220,7 +220,7 @@ MATCH = Job(
             Kind.NUMBER,
             "U-turn penalty",
             "The driving time that a driver would give to avoid a U-turn.",
-            default=60.0,
+            default=40.0,
             unit="s",
             limits=(0, 600),
             advanced=True,

@@ -10,6 +10,8 @@ from ..arrays import Floats, Ints
 
 KMH_PER_MPH = 1.609344
 _SHARE_OF_LIMIT = 0.8  # junctions and other traffic keep the mean speed below the limit
+_TOWN_KMH = 40.0
+_DISTANCE_WEIGHT = 0.1  # drivers mostly save time, but give a little of it for a shorter way
 _LIMIT = re.compile(r"\s*(\d+(?:[.,]\d+)?)\s*(mph)?", re.IGNORECASE)
 
 
@@ -18,6 +20,7 @@ class RoadClass(NamedTuple):
 
     name: str
     usual_kmh: float  # in light traffic, junctions included
+    effort: float = 1.0  # how long a second on it counts for when choosing a route
 
 
 CLASSES = (
@@ -29,12 +32,12 @@ CLASSES = (
     RoadClass("unclassified", 25),
     RoadClass("residential", 22),
     RoadClass("living_street", 10),
-    RoadClass("service", 12),
-    RoadClass("motorway_link", 55),
-    RoadClass("trunk_link", 45),
-    RoadClass("primary_link", 40),
-    RoadClass("secondary_link", 35),
-    RoadClass("tertiary_link", 30),
+    RoadClass("service", 12, effort=2.0),  # rarely a way through
+    RoadClass("motorway_link", 65),
+    RoadClass("trunk_link", 55),
+    RoadClass("primary_link", 45),
+    RoadClass("secondary_link", 40),
+    RoadClass("tertiary_link", 35),
     RoadClass("road", 25),  # of unknown class
 )
 CLASS_NUMBER = {road_class.name: number for number, road_class in enumerate(CLASSES)}
@@ -51,10 +54,21 @@ def limit_kmh(text: str | None) -> float:
 def free_flow_kmh(road_class: Ints, limit: Floats) -> Floats:
     """Return the speed in light traffic, from the class and from the limit where it is known.
 
-    Maps give limits for few roads. Blending in the class keeps a signed back street from looking
-    faster than the unsigned main road beside it.
+    Maps give limits for few roads. A limit therefore counts by how it compares with others of its
+    class, or a signed back street would look faster than the unsigned main road beside it.
     """
-    usual = np.array([entry.usual_kmh for entry in CLASSES], dtype=float)[road_class]
-    signed = _SHARE_OF_LIMIT * limit
-    blended = np.where(road_class == CLASS_NUMBER["road"], signed, np.sqrt(usual * signed))
-    return np.where(np.isnan(limit), usual, np.minimum(blended, limit))
+    speed = np.array([entry.usual_kmh for entry in CLASSES], dtype=float)[road_class]
+    signed = ~np.isnan(limit)
+    for number in np.unique(road_class[signed]):
+        these = signed & (road_class == number)
+        if number == CLASS_NUMBER["road"]:
+            speed[these] = _SHARE_OF_LIMIT * limit[these]
+        else:
+            speed[these] *= np.sqrt(limit[these] / np.median(limit[these]))
+    return np.fmin(speed, limit)
+
+
+def effort(road_class: Ints, speed_kmh: Floats) -> Floats:
+    """Return how many seconds a second of driving counts for when choosing a route."""
+    by_class: Floats = np.array([entry.effort for entry in CLASSES])[road_class]
+    return by_class * (speed_kmh / _TOWN_KMH) ** _DISTANCE_WEIGHT

@@ -62,6 +62,25 @@ class Links(NamedTuple):
         share = (chainage_m - low) / np.maximum(high - low, 1e-9)
         return vertices[after - 1] + share[:, None] * (vertices[after] - vertices[after - 1])
 
+    def lines(self, start: Ints, link: Ints, from_m: Floats, to_m: Floats) -> tuple[Ints, Floats]:
+        """Draw routes, given the flat layout of their legs. Return that of their vertices."""
+        first, last = start[:-1], start[1:] - 1
+        tail_m = self.chainage_of(link[first], from_m[first])
+        head_m = self.chainage_of(link[last], to_m[last])
+        # Each leg leaves out its first vertex, which the leg before it has drawn.
+        low, high = self.start[link] + 1, self.start[link + 1]
+        high[last] = (
+            np.clip(np.searchsorted(self.chainage_m, head_m), low[last], high[last] - 1) + 1
+        )
+        low[first] = (
+            np.minimum(np.searchsorted(self.chainage_m, tail_m, "right"), high[first] - 1) - 1
+        )
+        lonlat = self.lonlat[ranges_of(low, high - low)]
+        vertex_start = starts_of(high - low)[start]
+        lonlat[vertex_start[:-1]] = self.interpolate(self.lonlat, tail_m)
+        lonlat[vertex_start[1:] - 1] = self.interpolate(self.lonlat, head_m)
+        return vertex_start, lonlat
+
 
 def cut_into_links(ways: Ways, projection: Projection) -> Links:
     """Cut ways at every junction, and give each segment a link for each open direction."""

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from ..projection import Projection
 from .links import Links, cut_into_links
+from .pieces import Pieces, cut_into_pieces
 from .states import States, legal_states
 from .ways import Ways
 
@@ -14,10 +15,12 @@ class Network(NamedTuple):
     projection: Projection
     links: Links
     states: States
+    pieces: Pieces
 
 
 def build_network(ways: Ways) -> Network:
     """Build the network of these ways."""
     projection = Projection.around(ways.lon, ways.lat)
     links = cut_into_links(ways, projection)
-    return Network(projection, links, legal_states(links, ways.restrictions))
+    states = legal_states(links, ways.restrictions)
+    return Network(projection, links, states, cut_into_pieces(links, states))

@@ -1,0 +1,82 @@
+"""The Python functions: one for each job, with the same parameters."""
+
+import inspect as reflection
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, TypeVar
+
+import geopandas
+import pandas
+import pyarrow as pa
+import pyogrio
+
+from . import jobs
+from .errors import InputError
+from .parameters import INSPECT, MATCH, SAMPLE, Job
+from .results.stores import geometry_column
+
+__all__ = ["InputError", "Result", "inspect", "match", "sample"]
+
+Returned = TypeVar("Returned")
+
+
+class Result(Mapping[str, pandas.DataFrame]):
+    """A job's layers by name, such as `result["routes"]`, and its `summary`.
+
+    A layer with geometry is a GeoDataFrame in longitude and latitude.
+    """
+
+    def __init__(self, summary: jobs.Summary) -> None:
+        self._tables: dict[str, pa.Table] | None = summary.pop("tables", None)
+        self._layers = list(self._tables or pyogrio.list_layers(summary["out"])[:, 0])
+        self.summary = summary
+
+    def __getitem__(self, layer: str) -> pandas.DataFrame:
+        if layer not in self._layers:
+            raise KeyError(layer)
+        frame: pandas.DataFrame
+        if self._tables is None:
+            frame = pyogrio.read_dataframe(self.summary["out"], layer=layer, use_arrow=True)
+            return frame
+        frame = self._tables[layer].to_pandas()
+        if name := geometry_column(self._tables[layer]):
+            shapes = geopandas.GeoSeries.from_wkb(frame.pop(name), crs=4326)
+            return geopandas.GeoDataFrame(frame, geometry=shapes)
+        return frame
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._layers)
+
+    def __len__(self) -> int:
+        return len(self._layers)
+
+
+def _function(job: Job, wrap: Callable[[jobs.Summary], Returned]) -> Callable[..., Returned]:
+    """Make a job's function, with a signature and a docstring from its declaration."""
+    kinds = reflection.Parameter
+    signature = reflection.Signature(
+        [
+            kinds(
+                parameter.name,
+                kinds.POSITIONAL_OR_KEYWORD if parameter.positional else kinds.KEYWORD_ONLY,
+                # Without a file to write, the layers stay in memory.
+                default=kinds.empty
+                if parameter.required and (parameter.name, wrap) != ("out", Result)
+                else parameter.default,
+            )
+            for parameter in job.parameters
+        ]
+    )
+
+    def function(*positional: Any, **named: Any) -> Returned:
+        return wrap(jobs.run(job.name, signature.bind(*positional, **named).arguments))
+
+    lines = (f"    {parameter.name}: {parameter.help}" for parameter in job.parameters)
+    function.__doc__ = "\n".join([job.help, "", "Args:", *lines])
+    function.__name__ = function.__qualname__ = job.name
+    function.__signature__ = signature  # type: ignore[attr-defined]
+    return function
+
+
+match = _function(MATCH, Result)
+inspect = _function(INSPECT, dict)
+sample = _function(SAMPLE, dict)

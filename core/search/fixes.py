@@ -1,0 +1,105 @@
+"""Fixes: the observations of the model, each made of one or more records in a row.
+
+Records close in time share most of their error. Taken one by one, a burst of them would outweigh
+the roads and pull the route into a detour, so they are merged and weighed by the time they cover.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..arrays import Floats, Ints
+from ..kernels import kernel
+from .nearby import has_road_near
+
+FIX = np.dtype(
+    [
+        ("time_s", "f8"),
+        ("x", "f4"),
+        ("y", "f4"),
+        ("sigma_m", "f4"),
+        ("weight", "f4"),  # as a number of independent records
+        ("first", "i4"),  # its range of records
+        ("end", "i4"),
+    ]
+)
+Fixes = NDArray[np.void]
+
+REACH_SIGMAS = 3.0
+_MERGE_S = 15.0
+_SHARED_ERROR_S = 20.0  # the time over which a record's error fades
+_HEAVIEST = 2.0  # more records from one cell say little more about where in it the phone was
+_OFF_MAP_RUN = 3  # so many fixes in a row far from any road have left the map
+_END_SIGMAS = 0.5  # least cost pulls both ends of a route inwards by about this much
+
+
+class Sightings(NamedTuple):
+    """Records as the search sees them, on the network's map."""
+
+    time_s: Floats
+    x: Floats
+    y: Floats
+    sigma_m: Floats
+
+
+@kernel
+def make_fixes(seen: Sightings, first: int, end: int) -> Fixes:
+    """Merge a trip's records. Its first and last share a fix only with their own cell."""
+    fixes = np.empty(end - first, FIX)
+    count, i = 0, first
+    while i < end:
+        j = i + 1
+        while j < end and (
+            (seen.x[j] == seen.x[j - 1] and seen.y[j] == seen.y[j - 1])
+            or (seen.time_s[j] - seen.time_s[i] <= _MERGE_S and i > first and j < end - 1)
+        ):
+            j += 1
+        fix = fixes[count]
+        fix.first, fix.end = i, j
+        fix.time_s, fix.sigma_m = seen.time_s[i:j].mean(), seen.sigma_m[i:j].mean()
+        fix.x, fix.y = seen.x[i:j].mean(), seen.y[i:j].mean()
+        weight = 0.0
+        for k in range(i, j):
+            before_s = seen.time_s[k] - seen.time_s[k - 1] if k > first else np.inf
+            after_s = seen.time_s[k + 1] - seen.time_s[k] if k < end - 1 else np.inf
+            weight += (_independence(before_s) + _independence(after_s)) / 2
+        fix.weight = min(weight, _HEAVIEST)
+        count, i = count + 1, j
+    return fixes[:count]
+
+
+@kernel
+def on_the_map(fixes: Fixes, square: Ints) -> tuple[Fixes, bool]:
+    """Return the longest stretch of fixes that roads pass near, and whether the trip has more.
+
+    A stretch goes on past one or two fixes without roads, which are left out as strays.
+    """
+    near = np.empty(len(fixes), np.int64)
+    count = first = best_first = best_end = 0
+    for k in range(len(fixes)):
+        fix = fixes[k]
+        if has_road_near(square, fix.x, fix.y, REACH_SIGMAS * fix.sigma_m):
+            if count and k - near[count - 1] > _OFF_MAP_RUN:
+                first = count
+            near[count] = k
+            count += 1
+            if count - first > best_end - best_first:
+                best_first, best_end = first, count
+    kept = near[best_first:best_end]
+    return fixes[kept], len(kept) == 0 or kept[0] > 0 or kept[-1] < len(fixes) - 1
+
+
+@kernel
+def push_outwards(end: Any, neighbour: Any) -> None:
+    """Move a trip's end fix away from the next one in; less so if the two are close."""
+    east, north = end.x - neighbour.x, end.y - neighbour.y
+    share = _END_SIGMAS * end.sigma_m / (math.hypot(east, north) + end.sigma_m)
+    end.x += share * east
+    end.y += share * north
+
+
+@kernel
+def _independence(gap_s: float) -> float:
+    return 1 - math.exp(-(gap_s + 1) / _SHARED_ERROR_S)  # clocks tick in whole seconds

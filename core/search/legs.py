@@ -1,0 +1,97 @@
+"""Turning a path of pieces into a route: its legs, and where the phone was at each moment."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..arrays import Floats
+from ..kernels import kernel
+from ..roads.pieces import Pieces
+from ..routes import LEG
+from .fixes import Fixes
+from .nearby import nearest_on
+from .paths import Path
+
+_SLIVER_M = 0.01
+
+
+class Schedule(NamedTuple):
+    """How a trip advances along its path, measured in free-flow seconds from the path's start."""
+
+    piece_s: Floats  # at the start of each piece, and at the end of the last
+    fix_s: Floats  # at each fix
+    time_s: Floats  # the clock at each fix
+
+
+@kernel
+def make_schedule(pieces: Pieces, path: Path, fixes: Fixes, time_s: Floats) -> Schedule:
+    """Tie the path to the clock. Between fixes, time is shared out as in free flow."""
+    piece_s = np.zeros(len(path.piece) + 1)
+    for n, piece in enumerate(path.piece):
+        piece_s[n + 1] = piece_s[n] + pieces.piece[piece].drive_s
+    fix_s, clock_s = np.empty(len(fixes)), np.empty(len(fixes))
+    reached_s = 0.0
+    for k, n in enumerate(path.at_fix):
+        share = nearest_on(pieces.piece[path.piece[n]], fixes[k].x, fixes[k].y)[0]
+        reached_s = max(reached_s, piece_s[n] + share * (piece_s[n + 1] - piece_s[n]))
+        fix_s[k], clock_s[k] = reached_s, fixes[k].time_s
+    clock_s[0], clock_s[-1] = time_s[fixes[0].first], time_s[fixes[-1].end - 1]
+    return Schedule(piece_s, fix_s, clock_s)
+
+
+@kernel
+def make_legs(pieces: Pieces, path: Path, schedule: Schedule, agreed: Floats) -> NDArray[np.void]:
+    """Join the pieces between the first and the last fix into one leg for each link."""
+    legs = np.zeros(len(path.piece), LEG)
+    count = 0
+    for n, piece in enumerate(path.piece):
+        from_m = _offset_m(pieces, path, schedule, n, schedule.fix_s[0])
+        to_m = _offset_m(pieces, path, schedule, n, schedule.fix_s[-1])
+        is_inner = schedule.fix_s[0] < schedule.piece_s[n] and n + 1 < len(path.piece)
+        if to_m - from_m < _SLIVER_M and not is_inner:
+            continue
+        if count == 0 or pieces.from_m[piece] == 0:
+            leg = legs[count]
+            leg.link, leg.from_m = pieces.link[piece], from_m
+            leg.entered_s = schedule.time_s[0]
+            if count:
+                leg.entered_s = _between(schedule.piece_s[n], schedule.fix_s, schedule.time_s)
+                leg.turn = _turn(pieces, path.piece[n - 1], piece)
+            count += 1
+        legs[count - 1].to_m = to_m
+        legs[count - 1].confidence = max(legs[count - 1].confidence, agreed[n])
+    return legs[:count]
+
+
+@kernel
+def place_at(pieces: Pieces, path: Path, schedule: Schedule, time_s: float) -> tuple[int, float]:
+    """Return the link that the trip was on at a time, and how far along it."""
+    reached_s = _between(time_s, schedule.time_s, schedule.fix_s)
+    n = min(int(np.searchsorted(schedule.piece_s, reached_s, "right")), len(path.piece)) - 1
+    return int(pieces.link[path.piece[n]]), _offset_m(pieces, path, schedule, n, reached_s)
+
+
+@kernel
+def _offset_m(pieces: Pieces, path: Path, schedule: Schedule, n: int, reached_s: float) -> float:
+    """Return the place on piece `n` that is nearest to a point of the schedule."""
+    piece: Any = pieces.piece[path.piece[n]]
+    share = (reached_s - schedule.piece_s[n]) / max(piece.drive_s, 1e-9)
+    return float(pieces.from_m[path.piece[n]] + min(max(share, 0.0), 1.0) * piece.length_m)
+
+
+@kernel
+def _between(x: float, known_x: Floats, known_y: Floats) -> float:
+    """Interpolate one value. `np.interp` would allocate arrays for it."""
+    after = min(max(int(np.searchsorted(known_x, x)), 1), len(known_x) - 1)
+    share = (x - known_x[after - 1]) / max(known_x[after] - known_x[after - 1], 1e-9)
+    rise = known_y[after] - known_y[after - 1]
+    return float(known_y[after - 1] + min(max(share, 0.0), 1.0) * rise)
+
+
+@kernel
+def _turn(pieces: Pieces, source: int, target: int) -> int:
+    m = pieces.piece[source].first_move
+    while pieces.move[m].to != target:
+        m += 1
+    return int(pieces.move[m].turn)

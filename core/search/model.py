@@ -1,0 +1,62 @@
+"""The model: what a route costs. A cost is minus the natural logarithm of a probability.
+
+Between two fixes a route pays for its driving and its turns, for how badly its driving time fits
+the time that passed, and for how far it ends from the second fix.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..kernels import kernel
+
+_COST_PER_S = 0.035  # of effort: a way that is 20 s longer is half as likely
+# Driving costs less where cells are large or records far apart. At the full rate, ignoring such
+# records would be cheaper than driving to them, and routes would shrink.
+_FULL_RATE_SIGMA_M = 220.0
+_FULL_RATE_GAP_M = 3000.0
+_MEDIAN_SHARE = 0.6  # of the U-turn penalty: an opening in a median is made for turning round
+
+_TAIL = 4.0  # the lower, the more often a far cell serves
+
+_FASTEST = 1.2  # free-flow seconds that a driver can cover in a second
+_SLACK_S = 20.0  # because a fix is placed only roughly along the road
+_HURRY_COST_PER_S = 0.06
+_USUAL = 0.5  # free-flow seconds that traffic covers in a second, stops included
+_IDLE_SHARE = 0.4  # of the cost of driving, paid for time that no driving explains
+
+
+class Penalties(NamedTuple):
+    """The driving time that a driver would give to avoid a turn, and a U-turn."""
+
+    turn_s: float
+    u_turn_s: float
+
+    def by_turn(self) -> tuple[float, float, float, float]:
+        """Return the seconds for each `turns.Turn`."""
+        out_of_median_s = max(_MEDIAN_SHARE * self.u_turn_s - self.turn_s, 0.0)
+        return 0.0, self.turn_s, self.u_turn_s, out_of_median_s
+
+
+@kernel
+def cost_per_s(before: Any, fix: Any) -> float:
+    """Return the cost of a second's effort on the way from one fix to the next."""
+    gap_m = math.hypot(fix.x - before.x, fix.y - before.y)
+    sigma_m = (before.sigma_m + fix.sigma_m) / 2
+    return float(_COST_PER_S / max(1.0, sigma_m / _FULL_RATE_SIGMA_M, gap_m / _FULL_RATE_GAP_M))
+
+
+@kernel
+def emission(fix: Any, distance_m: float) -> float:
+    """Return the cost of being this far from a fix: Gaussian near it, with a heavy tail."""
+    spread = np.float32((distance_m / fix.sigma_m) ** 2 / (2 * _TAIL))
+    return float(fix.weight * _TAIL * np.log(np.float32(1) + spread))
+
+
+@kernel
+def pace(drive_s: float, elapsed_s: float, per_s: float) -> float:
+    """Return the cost of covering so much free-flow time in the time that passed."""
+    hurry_s = max(drive_s - _FASTEST * elapsed_s - _SLACK_S, 0.0)
+    idle_s = max(_USUAL * elapsed_s - drive_s, 0.0)
+    return _HURRY_COST_PER_S * hurry_s + _IDLE_SHARE * per_s * idle_s

@@ -1,0 +1,189 @@
+"""The Viterbi pass, with no table of shortest paths.
+
+A transition costs what its route costs, so one search from all of a fix's labels at once finds the
+best way to every place near the next fix. It heads for that fix, as A* does, and stops where no
+place can come within the beam of the best.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..kernels import kernel
+from ..roads.pieces import Pieces
+from .fixes import REACH_SIGMAS, Fixes
+from .lattice import BUCKETS, NONE, Labels, Workspace, cost_so_far, reset
+from .model import cost_per_s, emission, pace
+from .nearby import nearest_on, pieces_in_row, squares_within
+
+TurnSeconds = tuple[float, float, float, float]
+
+_CARRIED_BEAMS = 1.5  # a label that lags at one fix may lead at the next, so more are kept
+_GOAL_M_PER_S = 12.0  # the speed at which the rest of the way to a fix is reckoned
+_BUCKETS_PER_COST = 8.0
+_MOVES = 64  # room kept for one label's moves
+
+
+class _Goal(NamedTuple):
+    """What a sweep needs to judge a place. Within `near_m` of the fix, stopping beats driving."""
+
+    per_s: float
+    per_m: float
+    near_m: float
+    near_cost: float
+
+
+@kernel
+def fill_lattice(
+    pieces: Pieces, fixes: Fixes, turn_s: TurnSeconds, beam: float, work: Workspace
+) -> tuple[int, int]:
+    """Label every fix in turn. Return the range of the last fix's labels: empty if out of room."""
+    first, end = 0, _label_start(pieces, fixes[0], work.labels)
+    for k in range(1, len(fixes)):
+        if end <= first:
+            break
+        first, end = end, _sweep(pieces, fixes[k - 1], fixes[k], turn_s, beam, work, first, end)
+    return first, end
+
+
+@kernel
+def _label_start(pieces: Pieces, fix: Any, labels: Labels) -> int:
+    count, reach = 0, squares_within(REACH_SIGMAS * fix.sigma_m)
+    for row in range(-reach, reach + 1):
+        first, end = pieces_in_row(pieces.square, fix.x, fix.y, row, reach)
+        for piece in range(first, min(end, first + len(labels) // 2 - count)):
+            if pieces.can_start[piece]:
+                reset(labels[count], piece)
+                labels[count].total = emission(
+                    fix, nearest_on(pieces.piece[piece], fix.x, fix.y)[1]
+                )
+                count += 1
+    return count
+
+
+@kernel
+def _sweep(
+    pieces: Pieces,
+    before: Any,
+    fix: Any,
+    turn_s: TurnSeconds,
+    beam: float,
+    work: Workspace,
+    old_first: int,
+    first: int,
+) -> int:
+    """Label one fix from the labels of the fix before, `old_first:first`. Return the new end.
+
+    The queue is a row of buckets by cost, each a linked list, so no step of it needs a search.
+    """
+    labels, slot, head, entries = work
+    piece, move = pieces.piece, pieces.move
+    if 2 * first - old_first + _MOVES > len(labels):
+        return first
+    goal = _goal(before, fix)
+    elapsed_s = fix.time_s - before.time_s
+    end, floor = _carry_over(pieces, fix, goal, beam, work, old_first, first)
+
+    queued = top = 0
+    for i in range(first, end):
+        bucket = _bucket(cost_so_far(labels[i]) + labels[i].ahead - floor, 0)
+        entries[queued, 0], entries[queued, 1] = i, head[bucket]
+        head[bucket], labels[i].bucket = queued, bucket
+        queued, top = queued + 1, max(top, bucket)
+
+    bound, now = np.inf, 0
+    while now <= top and floor + now / _BUCKETS_PER_COST <= bound:
+        if head[now] == NONE:
+            now += 1
+            continue
+        i, head[now] = entries[head[now], 0], entries[head[now], 1]
+        here = labels[i]
+        if here.bucket != now:  # it has since moved to a cheaper bucket
+            continue
+        if max(end, queued) + _MOVES > len(labels):
+            end = first
+            break
+        here.bucket, so_far = NONE, cost_so_far(here)
+        here.total = so_far + here.emission + pace(here.drive_s, elapsed_s, goal.per_s)
+        bound = min(bound, so_far + here.emission + beam)
+
+        for m in range(piece[here.piece].first_move, piece[here.piece].end_move):
+            step = move[m]
+            cost = np.float32(so_far + goal.per_s * (step.effort_s + turn_s[step.turn]))
+            j = slot[step.to]
+            if not (first <= j < end and labels[j].piece == step.to):
+                distance_m = nearest_on(piece[step.to], fix.x, fix.y)[1]
+                if not _open(labels[end], step.to, fix, goal, distance_m, bound - cost):
+                    continue
+                slot[step.to] = j = end
+                end += 1
+            there = labels[j]
+            if _offer(there, i, cost):
+                there.drive_s = here.drive_s + step.drive_s
+                bucket = _bucket(cost + there.ahead - floor, now)
+                if bucket != there.bucket:
+                    entries[queued, 0], entries[queued, 1] = j, head[bucket]
+                    head[bucket], there.bucket = queued, bucket
+                    queued, top = queued + 1, max(top, bucket)
+    head[: top + 1] = NONE
+    return end
+
+
+@kernel
+def _goal(before: Any, fix: Any) -> _Goal:
+    per_s = cost_per_s(before, fix)
+    per_m = per_s / _GOAL_M_PER_S
+    near_m = min(per_m * fix.sigma_m / fix.weight, 2.0) * fix.sigma_m  # where the slopes are equal
+    return _Goal(per_s, per_m, near_m, emission(fix, near_m))
+
+
+@kernel
+def _carry_over(
+    pieces: Pieces, fix: Any, goal: _Goal, beam: float, work: Workspace, old_first: int, first: int
+) -> tuple[int, float]:
+    """Open a label at each place that the fix before left likely. Also return the best outlook."""
+    labels = work.labels
+    least = np.inf
+    for i in range(old_first, first):
+        least = min(least, labels[i].total)
+    end, floor = first, np.inf
+    for i in range(old_first, first):
+        old, new = labels[i], labels[end]
+        if old.total <= least + _CARRIED_BEAMS * beam:
+            distance_m = nearest_on(pieces.piece[old.piece], fix.x, fix.y)[1]
+            _open(new, old.piece, fix, goal, distance_m, np.inf)
+            new.stayed, new.stayed_cost = i, old.total - least  # small costs stay precise
+            work.slot[old.piece] = end
+            end, floor = end + 1, min(floor, new.stayed_cost + new.ahead)
+    return end, floor
+
+
+@kernel
+def _open(label: Any, piece: int, fix: Any, goal: _Goal, distance_m: float, budget: float) -> bool:
+    """Start a label at this distance from the fix, unless what lies ahead is over the budget."""
+    ahead = here = emission(fix, distance_m)
+    if distance_m > goal.near_m:
+        ahead = min(here, goal.near_cost + goal.per_m * (distance_m - goal.near_m))
+    if ahead > budget:
+        return False
+    reset(label, piece)
+    label.emission, label.ahead = here, ahead
+    return True
+
+
+@kernel
+def _offer(label: Any, way_in: int, cost: float) -> bool:
+    """Note a move into a label, and tell whether it is now the cheapest way in."""
+    if cost < label.best_cost:
+        if way_in != label.best:
+            label.second, label.second_cost = label.best, label.best_cost
+        label.best, label.best_cost = way_in, cost
+        return bool(cost < label.stayed_cost)
+    if cost < label.second_cost and way_in != label.best:
+        label.second, label.second_cost = way_in, cost
+    return False
+
+
+@kernel
+def _bucket(cost: float, lowest: int) -> int:
+    return max(min(int(cost * _BUCKETS_PER_COST), BUCKETS - 1), lowest)

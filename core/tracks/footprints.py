@@ -1,0 +1,62 @@
+"""Where a phone is likely to be when a cell serves it.
+
+Cells are as large as the gaps between towers, so the tower table alone gives their size.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from ..arrays import Bools, Floats
+from ..tables.records import Batch
+from ..tables.towers import Cells
+from .globe import moved, to_space
+
+GPS_SIGMA_M = 20.0  # the receiver's error and the map's together
+_NEIGHBOURS = 6  # the ring of towers around one
+_SITE_M = 10.0  # cells this close share a tower
+_LONE_SPACING_M = 1000.0  # for a tower without neighbours
+_WIDEST_SPACING_M = 8000.0  # more than this is the edge of the table, and no cell's size
+_LEAST_SIGMA_M = 130.0  # however dense the towers, phones do not always use the nearest
+_SIGMA_PER_SPACING = 0.2
+_SHIFT_PER_SPACING = 0.5  # a sector serves the ground in front of it, up to the next tower
+
+
+class Footprints(NamedTuple):
+    """For each cell or record: the likeliest point, and the error along each axis."""
+
+    point: Floats  # (n, 3), as in `globe`
+    sigma_m: Floats
+
+
+def cell_footprints(cells: Cells, used: Bools) -> Footprints:
+    """Estimate the footprints of the cells that are used. The others' are NaN."""
+    tower = to_space(cells.lon, cells.lat)
+    spacing_m = np.fmin(_spacing_m(tower, used), cells.range_m[used])
+    azimuth_deg = cells.azimuth_deg[used]
+    # A column with one value throughout is a placeholder.
+    is_aimed = np.isfinite(azimuth_deg) & (cells.azimuth_deg != cells.azimuth_deg[:1]).any()
+    shift_m = _SHIFT_PER_SPACING * spacing_m * is_aimed
+    point, sigma_m = np.full(tower.shape, np.nan), np.full(len(tower), np.nan)
+    point[used] = moved(cells.lon[used], cells.lat[used], np.nan_to_num(azimuth_deg), shift_m)
+    sigma_m[used] = np.hypot(_LEAST_SIGMA_M, _SIGMA_PER_SPACING * spacing_m)
+    return Footprints(point, sigma_m)
+
+
+def record_footprints(batch: Batch, cells: Footprints | None) -> Footprints:
+    """Give each record its cell's footprint, or its own position if there are no cells."""
+    if cells is None:
+        return Footprints(to_space(batch.lon, batch.lat), np.full(len(batch.lon), GPS_SIGMA_M))
+    return Footprints(cells.point[batch.cell], cells.sigma_m[batch.cell])
+
+
+def _spacing_m(tower: Floats, used: Bools) -> Floats:
+    """Return the mean distance from each used cell's tower to the towers around it."""
+    square = np.round(tower / _SITE_M).astype(np.int64) @ [1 << 42, 1 << 21, 1]
+    sites = tower[np.unique(square, return_index=True)[1]]
+    if len(sites) < 2:
+        return np.full(used.sum(), _LONE_SPACING_M)
+    others = list(range(2, min(_NEIGHBOURS + 1, len(sites)) + 1))  # the first is its own
+    distance_m = KDTree(sites, balanced_tree=False).query(tower[used], others)[0]
+    return np.minimum(np.mean(distance_m, axis=1), _WIDEST_SPACING_M)

@@ -1,0 +1,40 @@
+"""A batch of records, placed and cleaned."""
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from ..arrays import Floats, Ints, starts_of
+from ..tables.records import Batch
+from .cleaning import KEPT, REASONS, judge_records
+from .footprints import Footprints, record_footprints
+
+
+class Tracks(NamedTuple):
+    """The records that were kept, laid out as in `Batch`, each with its footprint."""
+
+    track_id: pa.Array
+    user_id: pa.Array
+    start: Ints
+    time_s: Floats
+    cell: Ints
+    lon: Floats
+    lat: Floats
+    footprints: Footprints
+
+
+def clean_tracks(batch: Batch, cells: Footprints | None) -> tuple[Tracks, Counter[str]]:
+    """Return the records to trust, and a count of the others by reason."""
+    footprints = record_footprints(batch, cells)
+    verdict = judge_records(batch.start, batch.time_s, footprints)
+    kept = verdict == KEPT
+    tracks = Tracks(
+        batch.track_id,
+        batch.user_id,
+        starts_of(kept.astype(np.int64))[batch.start],
+        *(values[kept] for values in (batch.time_s, batch.cell, batch.lon, batch.lat)),
+        Footprints(footprints.point[kept], footprints.sigma_m[kept]),
+    )
+    return tracks, +Counter({text: int((verdict == code).sum()) for code, text in REASONS.items()})

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from qgis.core import QgsApplication, QgsCoordinateReferenceSystem, QgsLineSymbol, QgsProject
 from qgis.PyQt.QtCore import QEventLoop
+from qgis.PyQt.QtWidgets import QDockWidget
 from qgis.utils import iface, plugins
 
 
@@ -11,11 +12,13 @@ def main(town: Path) -> None:
     """Leave QGIS open on the result, or save a picture if nobody can see the window."""
     iface.mainWindow().resize(1400, 900)
     iface.newProject()
+    iface.mainWindow().findChild(QDockWidget, "Browser").hide()  # makes room for the legend
     project = QgsProject.instance()
     project.setFileName(str(town / "demo.qgz"))
     roads = iface.addVectorLayer(f"{town / 'roads.osm.pbf'}|layername=lines", "", "ogr")
     roads.setName("Roads")
     roads.renderer().setSymbol(QgsLineSymbol.createSimple({"color": "#c4c4c4", "width": "0.25"}))
+    iface.layerTreeView().refreshLayerSymbology(roads.id())
     project.setCrs(QgsCoordinateReferenceSystem("EPSG:3857"))
 
     dock = plugins["celltrail"].dock

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from qgis.core import QgsApplication, QgsTask, QgsVectorLayer
 from qgis.PyQt.QtCore import pyqtSignal
 
+from ..core.parameters import INSPECT
 from . import results
 from .errors import CancelledError, JobError
 from .run import Run, Summary
@@ -21,7 +22,10 @@ class JobTask(QgsTask):
     _started: ClassVar[set[JobTask]] = set()  # Python would collect a task that only QGIS holds
 
     def __init__(self, run: Run) -> None:
-        super().__init__(f"CellTrail: {run.job.label}")
+        # Quitting QGIS asks before it ends a task, which a mere preview is not worth.
+        unasked = QgsTask.Flag.CanCancel | QgsTask.Flag.CancelWithoutPrompt
+        flags: Any = unasked if run.job is INSPECT else QgsTask.Flag.CanCancel
+        super().__init__(f"CellTrail: {run.job.label}", flags)
         self._run = run
         self.summary: Summary | None = None
         self.layers: list[QgsVectorLayer] = []

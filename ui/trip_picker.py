@@ -27,6 +27,8 @@ class TripPicker(QWidget):
         self.trip_id = QLineEdit()
         self.trip_id.setPlaceholderText("Trip id")
         self.trip_id.setToolTip("Type a trip's id and press Enter to see its records.")
+        self.trip_id.setClearButtonEnabled(True)
+        self.trip_id.textEdited.connect(self._unpick_if_empty)
         self.trip_id.returnPressed.connect(self._find)
         self.previous = tool_button(
             "mActionArrowLeft.svg", "Previous route", lambda: self._step(-1)
@@ -86,6 +88,11 @@ class TripPicker(QWidget):
                 self._select(layer, trip.id())
                 return
         self.details.setText("This result has no trip with that id.")
+
+    def _unpick_if_empty(self, text: str) -> None:
+        if not text:
+            for layer in self._trip_layers():
+                layer.removeSelection()
 
     def _step(self, step: int) -> None:
         routes = results.layers_of(self.result)["routes"]

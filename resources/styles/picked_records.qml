@@ -50,11 +50,12 @@
   </renderer-v2>
   <labeling type="simple">
     <settings>
-      <text-style fieldName="seq" fontSize="9" fontWeight="75" textColor="80,20,90,255">
+      <!-- The spaces keep 9 beside 11 from reading as 911. -->
+      <text-style isExpression="1" fieldName="' ' || seq || ' '" fontSize="9" fontWeight="75" textColor="80,20,90,255">
         <text-buffer bufferDraw="1" bufferSize="0.8" bufferColor="255,255,255,255"/>
       </text-style>
-      <placement placement="0" dist="1.6"/>
-      <rendering drawLabels="1" displayAll="1"/>
+      <placement placement="0" dist="1.5"/>
+      <rendering drawLabels="1" displayAll="1" obstacle="0"/>
     </settings>
   </labeling>
 </qgis>

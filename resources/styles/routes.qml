@@ -1,7 +1,10 @@
 <!-- Routes from blue (sure) to brown (doubtful), which colour-blind readers can tell apart.
-     They fade while a trip is picked. -->
+     Surer ones lie on top, and all fade while a trip is picked. -->
 <qgis version="3.22.0" styleCategories="Symbology">
-  <renderer-v2 type="graduatedSymbol" attr="confidence">
+  <renderer-v2 type="graduatedSymbol" attr="confidence" enableorderby="1">
+    <orderby>
+      <orderByClause asc="1">confidence</orderByClause>
+    </orderby>
     <ranges>
       <range symbol="high" lower="0.8" upper="1" label="Confidence 0.8 – 1"/>
       <range symbol="fair" lower="0.6" upper="0.8" label="0.6 – 0.8"/>
@@ -28,8 +31,7 @@
           <prop k="capstyle" v="round"/>
         </layer>
         <layer class="MarkerLine">
-          <prop k="interval" v="50"/>
-          <prop k="offset_along_line" v="14"/>
+          <prop k="placement" v="lastvertex"/>
           <symbol name="@high@1" type="marker">
             <layer class="SimpleMarker">
               <prop k="name" v="filled_arrowhead"/>
@@ -59,8 +61,7 @@
           <prop k="capstyle" v="round"/>
         </layer>
         <layer class="MarkerLine">
-          <prop k="interval" v="50"/>
-          <prop k="offset_along_line" v="14"/>
+          <prop k="placement" v="lastvertex"/>
           <symbol name="@fair@1" type="marker">
             <layer class="SimpleMarker">
               <prop k="name" v="filled_arrowhead"/>
@@ -90,8 +91,7 @@
           <prop k="capstyle" v="round"/>
         </layer>
         <layer class="MarkerLine">
-          <prop k="interval" v="50"/>
-          <prop k="offset_along_line" v="14"/>
+          <prop k="placement" v="lastvertex"/>
           <symbol name="@doubtful@1" type="marker">
             <layer class="SimpleMarker">
               <prop k="name" v="filled_arrowhead"/>
@@ -121,8 +121,7 @@
           <prop k="capstyle" v="round"/>
         </layer>
         <layer class="MarkerLine">
-          <prop k="interval" v="50"/>
-          <prop k="offset_along_line" v="14"/>
+          <prop k="placement" v="lastvertex"/>
           <symbol name="@low@1" type="marker">
             <layer class="SimpleMarker">
               <prop k="name" v="filled_arrowhead"/>

@@ -10,6 +10,7 @@ from celltrail.core.parameters import JOBS
 from qgis import processing
 from qgis.core import (
     QgsApplication,
+    QgsLayerTreeModel,
     QgsProcessingContext,
     QgsProcessingException,
     QgsProcessingFeedback,
@@ -19,6 +20,7 @@ from qgis.core import (
     QgsProcessingModelOutput,
     QgsVectorLayer,
 )
+from qgis.gui import QgsLayerTreeView
 
 
 @pytest.mark.parametrize("job", JOBS.values(), ids=JOBS)
@@ -33,7 +35,8 @@ def test_each_job_is_an_algorithm_with_its_names_and_help(plugin, job):
 def test_the_toolbox_takes_layers_and_loads_styled_results(
     dock, town, records_layer, project, qgis_iface
 ):
-    qgis_iface.layerTreeView.return_value = None
+    view = qgis_iface.layerTreeView.return_value = QgsLayerTreeView()
+    view.setModel(QgsLayerTreeModel(project.layerTreeRoot(), view))
     roads = QgsVectorLayer(town["roads"], "Roads")
     project.addMapLayers([records_layer, roads])
     values = {"records": records_layer.id(), "roads": roads, "only": "east\nlone\n"}

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from celltrail.ui import engine, results
 from qgis.core import QgsExpressionContextUtils, QgsRenderContext, QgsSettings, QgsVectorLayer
-from qgis.PyQt.QtWidgets import QFileDialog, QMessageBox
+from qgis.PyQt.QtWidgets import QFileDialog, QMessageBox, QToolButton
 
 
 def drawn(project, title, field):
@@ -81,6 +81,8 @@ def test_picking_shows_one_trip_also_in_a_moved_project(dock, user, town, projec
     assert drawn(project, "Records of the picked trip", "cell_id") == ["b2"]
     assert picker.details.text().startswith("Unmatched: ")
     assert dock.match.result.routes.selectedFeatureCount() == 0
+    picker.trip_id.findChild(QToolButton).click()  # the box's clear button
+    assert drawn(project, "Records of the picked trip", "cell_id") == []
 
 
 def test_selected_records_or_routes_limit_the_match(dock, user, town, project, records_layer):

@@ -1,8 +1,9 @@
 """Match the sample town through the dock, in the desktop that `scripts/desktop` starts."""
 
+import os
 from pathlib import Path
 
-from qgis.core import QgsApplication, QgsCoordinateReferenceSystem, QgsLineSymbol, QgsProject
+from qgis.core import QgsCoordinateReferenceSystem, QgsLineSymbol, QgsProject
 from qgis.PyQt.QtCore import QEventLoop
 from qgis.PyQt.QtWidgets import QDockWidget
 from qgis.utils import iface, plugins
@@ -34,7 +35,7 @@ def main(town: Path) -> None:
     print(dock.match.result.counts.text(), flush=True)
     project.write()
 
-    if QgsApplication.platformName() == "offscreen":
+    if "CELLTRAIL_HEADLESS" in os.environ:
         iface.mapCanvas().mapCanvasRefreshed.connect(loop.quit)
         loop.exec()
         iface.mapCanvas().grab().save(str(town / "map.png"))

@@ -14,6 +14,7 @@ from qgis.core import (  # type: ignore[attr-defined]
     QgsProcessingFeedback,
     QgsProcessingOutputString,
     QgsProcessingOutputVectorLayer,
+    QgsProject,
 )
 from qgis.PyQt.QtCore import Qt
 
@@ -68,6 +69,8 @@ class JobAlgorithm(QgsProcessingAlgorithm):
             self._run = Run(self._job, self._values)
         except JobError as error:
             raise QgsProcessingException(str(error)) from None
+        # Here, because a background run gets a new context, which knows nothing of the request.
+        self._project = _take_load_request(self._values.get("out", ""), context)
         return True
 
     def processAlgorithm(
@@ -77,8 +80,8 @@ class JobAlgorithm(QgsProcessingAlgorithm):
         outputs = {"summary": json.dumps(summary)}
         if out := self._values.get("out"):
             outputs |= {"out": out, **{name: f"{out}|layername={name}" for name in self._tables}}
-            if context.willLoadLayerOnCompletion(out):
-                _load_styled(out, summary, context)
+        if self._project:
+            _load_styled(summary, self._project, context)
         return outputs
 
     def _execute(self, feedback: QgsProcessingFeedback) -> Summary:
@@ -103,15 +106,19 @@ class JobAlgorithm(QgsProcessingAlgorithm):
             raise QgsProcessingException("Cancelled. Nothing was written.") from None
 
 
-def _load_styled(out: str, summary: Summary, context: QgsProcessingContext) -> None:
-    """Have Processing load the result's styled layers, in place of the file's first table."""
+def _take_load_request(out: str, context: QgsProcessingContext) -> QgsProject | None:
+    """Return the project to load `out` into, if any, and stop Processing loading it unstyled."""
     to_load: Any = context.layersToLoadOnCompletion()
-    project = to_load.pop(out).project
+    request = to_load.pop(out, None)
+    context.setLayersToLoadOnCompletion(to_load)
+    return request.project if request else None
+
+
+def _load_styled(summary: Summary, project: QgsProject, context: QgsProcessingContext) -> None:
     for depth, layer in enumerate(results.open_layers(summary)):
         context.temporaryLayerStore().addMapLayer(layer)
         details = QgsProcessingContext.LayerDetails(layer.name(), project)
         details.forceName = True
-        details.groupName = Path(out).stem  # these two take effect from QGIS 3.32
+        details.groupName = Path(summary["out"]).stem  # these two take effect from QGIS 3.32
         details.layerSortKey = -depth
-        to_load[layer.id()] = details
-    context.setLayersToLoadOnCompletion(to_load)
+        context.addLayerToLoadOnCompletion(layer.id(), details)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from qgis.core import (
     QgsExpressionContextUtils,
+    QgsLayerTreeGroup,
     QgsMapLayer,
     QgsProject,
     QgsRectangle,
@@ -62,10 +63,11 @@ def add_group(layers: list[QgsVectorLayer], name: str) -> None:
             earlier.setItemVisibilityChecked(False)
             earlier.setExpanded(False)
     project.addMapLayers(layers, False)
-    group = root.insertGroup(0, name)
+    group = QgsLayerTreeGroup(name)
     group.setCustomProperty(_RESULT, result_of(layers[0]))
     for layer in layers:
         group.addLayer(layer)
+    root.insertChildNode(0, group)
 
 
 def remove_file(path: Path) -> None:

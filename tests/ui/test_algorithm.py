@@ -10,7 +10,7 @@ from celltrail.core.parameters import JOBS
 from qgis import processing
 from qgis.core import (
     QgsApplication,
-    QgsLayerTreeModel,
+    QgsProcessingAlgRunnerTask,
     QgsProcessingContext,
     QgsProcessingException,
     QgsProcessingFeedback,
@@ -18,9 +18,9 @@ from qgis.core import (
     QgsProcessingModelChildAlgorithm,
     QgsProcessingModelChildParameterSource,
     QgsProcessingModelOutput,
+    QgsProcessingOutputLayerDefinition,
     QgsVectorLayer,
 )
-from qgis.gui import QgsLayerTreeView
 
 
 @pytest.mark.parametrize("job", JOBS.values(), ids=JOBS)
@@ -32,19 +32,23 @@ def test_each_job_is_an_algorithm_with_its_names_and_help(plugin, job):
     assert job.help in algorithm.shortHelpString()
 
 
-def test_the_toolbox_takes_layers_and_loads_styled_results(
-    dock, town, records_layer, project, qgis_iface
-):
-    view = qgis_iface.layerTreeView.return_value = QgsLayerTreeView()
-    view.setModel(QgsLayerTreeModel(project.layerTreeRoot(), view))
+def test_a_background_run_takes_layers_and_offers_styled_ones(user, town, records_layer, project):
     roads = QgsVectorLayer(town["roads"], "Roads")
     project.addMapLayers([records_layer, roads])
-    values = {"records": records_layer.id(), "roads": roads, "only": "east\nlone\n"}
-    processing.runAndLoadResults("celltrail:match", {**town, **values, "out": "TEMPORARY_OUTPUT"})
+    out = QgsProcessingOutputLayerDefinition("TEMPORARY_OUTPUT", project)
+    values = {**town, "records": records_layer.id(), "roads": roads, "only": "east\nlone\n"}
+    context, feedback = QgsProcessingContext(), QgsProcessingFeedback()
+    context.setProject(project)
+    algorithm = QgsApplication.processingRegistry().algorithmById("celltrail:match")
+    task = QgsProcessingAlgRunnerTask(algorithm, {**values, "out": out}, context, feedback)
+    QgsApplication.taskManager().addTask(task)
+    user.wait(lambda: not QgsApplication.taskManager().countActiveTasks())
 
-    assert len(project.mapLayers()) == 2 + 5
-    assert dock.match.result.routes.renderer().classAttribute() == "confidence"
-    assert "Trips matched: 1 of 2" in dock.match.result.counts.text()
+    layers = map(context.getMapLayer, context.layersToLoadOnCompletion())
+    offered = {layer.name(): layer for layer in layers}
+    assert len(offered) == 5
+    assert offered["Routes"].renderer().classAttribute() == "confidence"
+    assert [route["trip_id"] for route in offered["Routes"].getFeatures()] == ["east"]
 
 
 def test_a_models_next_step_takes_the_routes(plugin, town):

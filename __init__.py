@@ -1,6 +1,6 @@
 """CellTrail: routes on roads from phone-network records.
 
-QGIS loads this package as a plugin, and programs import it for `match`, `inspect` and `sample`.
+QGIS loads this package as a plugin, and programs import it for its jobs, such as `match`.
 The two run in different environments, so nothing is imported until one of them asks.
 """
 
@@ -8,10 +8,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from qgis.gui import QgisInterface
 
-    from .core.api import InputError, inspect, match, sample
+    from .core.api import InputError, inspect, match, sample, stays
     from .plugin import CellTrailPlugin
 
-__all__ = ["InputError", "inspect", "match", "sample"]
+__all__ = ["InputError", "inspect", "match", "sample", "stays"]
 
 
 def classFactory(iface: "QgisInterface") -> "CellTrailPlugin":  # noqa: N802

@@ -175,10 +175,43 @@ _SEED = Parameter(
 _OUT = Parameter("out", Kind.OUTPUT_FILE, "Result", "The GeoPackage to write.", required=True)
 _OVERWRITE = Parameter("overwrite", Kind.FLAG, "Overwrite", "Replace an earlier result.", False)
 
+_STAY_RULES = (
+    Parameter(
+        "stay_radius",
+        Kind.NUMBER,
+        "Stay radius",
+        "How far GPS records of a stay may lie from their mean. Cells set their own radius.",
+        default=200.0,
+        unit="m",
+        limits=(10, 5000),
+        advanced=True,
+    ),
+    Parameter(
+        "stay_span",
+        Kind.NUMBER,
+        "Shortest stay",
+        "How long a stay lasts at least. For cells, the time to crawl through one is added.",
+        default=10.0,
+        unit="min",
+        limits=(1, 1440),
+        advanced=True,
+    ),
+    Parameter(
+        "stay_gap",
+        Kind.NUMBER,
+        "Longest gap",
+        "A longer silence ends a stay or a trip. For cells, it grows for phones seen seldom.",
+        default=120.0,
+        unit="min",
+        limits=(1, 10080),
+        advanced=True,
+    ),
+)
+
 MATCH = Job(
     "match",
     "Match records to roads",
-    "Finds the route of each trip on the road network.",
+    "Finds the route of each trip on the road network. Whole days are first cut at their stays.",
     (
         _RECORDS,
         _TOWERS,
@@ -210,7 +243,7 @@ MATCH = Job(
             Kind.NUMBER,
             "Turn penalty",
             "The driving time that a driver would give to avoid a turn.",
-            default=12.0,
+            default=10.0,
             unit="s",
             limits=(0, 600),
             advanced=True,
@@ -225,12 +258,19 @@ MATCH = Job(
             limits=(0, 600),
             advanced=True,
         ),
+        *_STAY_RULES,
         *_READING,
         _THREADS,
         _SEED,
         _OUT,
         _OVERWRITE,
     ),
+)
+STAYS = Job(
+    "stays",
+    "Find stays",
+    "Finds where each user stayed, their home and workplace, and the trips between the stays.",
+    (_RECORDS, _TOWERS, *_STAY_RULES, *_READING, _OUT, _OVERWRITE),
 )
 INSPECT = Job(
     "inspect",
@@ -259,4 +299,4 @@ SAMPLE = Job(
         _OVERWRITE,
     ),
 )
-JOBS = {job.name: job for job in (MATCH, INSPECT, SAMPLE)}
+JOBS = {job.name: job for job in (MATCH, STAYS, INSPECT, SAMPLE)}

@@ -32,6 +32,8 @@ class Outcome(IntEnum):
     NO_ROUTE_FITS_THE_RECORDS = 5
     TOO_SHORT = 6
     TOO_LONG = 7
+    TOO_SLOW = 8
+    TOO_THINLY_SEEN = 9
 
     @property
     def reason(self) -> str:
@@ -52,10 +54,11 @@ class Routes(NamedTuple):
     outlier: Bools
 
     @classmethod
-    def blank(cls, trips: int, records: int) -> "Routes":
-        """Return room for the routes of so many trips."""
+    def blank(cls, outcome: Ints, records: int) -> "Routes":
+        """Return room for the routes of trips, given what is already known of their outcome."""
+        trips = len(outcome)
         return cls(
-            np.zeros(trips, np.int64),
+            outcome.copy(),
             np.zeros(trips),
             np.zeros(trips, bool),
             np.zeros(trips + 1, np.int64),

@@ -5,6 +5,7 @@ import pyarrow as pa
 import shapely
 
 from ..arrays import Floats, Ints, owners_of
+from ..routes import Outcome
 
 # A table's geometry is WKB in longitude and latitude, in a column named after its type.
 POINT, LINE = "Point", "LineString"
@@ -20,6 +21,11 @@ def times(time_s: Floats) -> pa.Array:
 def numbers(values: Floats, decimals: int) -> pa.Array:
     """Return numbers, rounded so as not to claim a precision that they lack. NaN becomes null."""
     return pa.array(np.round(values, decimals), pa.float64(), mask=np.isnan(values))
+
+
+def reasons(outcome: Ints) -> pa.Array:
+    """Return why trips have no route: null for those that have one, or may get one."""
+    return pa.array([code.reason if code else None for code in Outcome]).take(outcome)
 
 
 def points(lon: Floats, lat: Floats) -> pa.Array:

@@ -1,20 +1,16 @@
-"""The layers that describe trips and their routes."""
+"""The layers that describe routes."""
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from ..arrays import Floats, Ints, owners_of, ranges_of, starts_of
+from ..arrays import Floats, Ints, owners_of, ranges_of
 from ..roads.classes import CLASSES
 from ..roads.links import Links
 from ..roads.turns import TURNS, U_TURNS
 from ..routes import Outcome, Routes
-from ..tables.towers import Cells
 from ..tracks.tracks import Tracks
 from ..tracks.trips import Trips
-from .columns import LINE, POINT, lines, numbers, points, times
-
-_REASONS = pa.array([outcome.reason for outcome in Outcome])
+from .columns import LINE, lines, numbers, reasons, times
 
 
 def routes_layer(links: Links, tracks: Tracks, trips: Trips, routes: Routes) -> pa.Table:
@@ -25,11 +21,11 @@ def routes_layer(links: Links, tracks: Tracks, trips: Trips, routes: Routes) -> 
     def totals(values: Floats | Ints) -> Floats:
         return np.bincount(owners_of(start), values, len(matched)).astype(float)
 
-    start_s, end_s = _periods(tracks, trips)
+    start_s, end_s = trips.periods_s()
     return pa.table(
         {
             "trip_id": trips.trip_id.take(matched),
-            "user_id": trips.user_id.take(matched),
+            "user_id": tracks.user_id.take(trips.track[matched]),
             "start": times(start_s[matched]),
             "end": times(end_s[matched]),
             "length_m": numbers(totals(legs["to_m"] - legs["from_m"]), 1),
@@ -62,52 +58,21 @@ def unmatched_layer(trips: Trips, routes: Routes) -> pa.Table:
     """One row for each trip that has no route."""
     failed = np.flatnonzero(routes.outcome != Outcome.MATCHED)
     return pa.table(
-        {"trip_id": trips.trip_id.take(failed), "reason": _REASONS.take(routes.outcome[failed])}
+        {"trip_id": trips.trip_id.take(failed), "reason": reasons(routes.outcome[failed])}
     )
 
 
-def trips_layer(tracks: Tracks, trips: Trips) -> pa.Table:
-    """One row for each trip."""
-    start_s, end_s = _periods(tracks, trips)
-    return pa.table(
-        {
-            "trip_id": trips.trip_id,
-            "user_id": trips.user_id,
-            "start": times(start_s),
-            "end": times(end_s),
-            "records": np.diff(trips.spans).ravel().astype(np.int32),
-        }
-    )
-
-
-def records_layer(
-    links: Links, cells: Cells | None, tracks: Tracks, trips: Trips, routes: Routes
-) -> pa.Table:
-    """One point for each record that was kept, with its place on its trip's route."""
-    sizes = np.diff(trips.spans).ravel()
-    record, trip = ranges_of(trips.spans[:, 0], sizes), owners_of(starts_of(sizes))
-    place = np.full((len(record), 2), np.nan)
-    placed = routes.link[record] >= 0
-    chainage_m = links.chainage_of(routes.link[record[placed]], routes.offset_m[record[placed]])
-    place[placed] = links.interpolate(links.lonlat, chainage_m)
-    named = cells is not None and cells.id is not None
-    return pa.table(
-        {
-            "trip_id": trips.trip_id.take(trip),
-            "user_id": trips.user_id.take(trip),
-            "seq": ranges_of(np.ones_like(sizes), sizes).astype(np.int32),
-            "time": times(tracks.time_s[record]),
-            "cell_id": (
-                pc.take(cells.id, tracks.cell[record])
-                if cells and named
-                else pa.nulls(len(record), pa.string())
-            ),
-            "route_lon": numbers(place[:, 0], 7),
-            "route_lat": numbers(place[:, 1], 7),
-            "outlier": routes.outlier[record],
-            POINT: points(tracks.lon[record], tracks.lat[record]),
-        }
-    )
+def record_places(
+    links: Links, tracks: Tracks, trips: Trips, routes: Routes
+) -> dict[str, pa.Array]:
+    """The columns that tie each of the tracks' records to its trip's route."""
+    place, outlier = np.full((len(tracks.time_s), 2), np.nan), np.zeros(len(tracks.time_s), bool)
+    placed = routes.link >= 0
+    chainage_m = links.chainage_of(routes.link[placed], routes.offset_m[placed])
+    place[trips.record[placed]] = links.interpolate(links.lonlat, chainage_m)
+    outlier[trips.record] = routes.outlier
+    lon, lat = (numbers(axis, 7) for axis in place.T)
+    return {"route_lon": lon, "route_lat": lat, "outlier": pa.array(outlier)}
 
 
 def links_layer(links: Links, used: Ints) -> pa.Table:
@@ -126,22 +91,3 @@ def links_layer(links: Links, used: Ints) -> pa.Table:
             LINE: lines(*shapes),
         }
     )
-
-
-def towers_layer(cells: Cells, records: Ints) -> pa.Table:
-    """One point for each cell of the tower table."""
-    return pa.table(
-        {
-            "cell_id": cells.id,
-            "azimuth": numbers(cells.azimuth_deg, 1),
-            "records": records,
-            POINT: points(cells.lon, cells.lat),
-        }
-    )
-
-
-def _periods(tracks: Tracks, trips: Trips) -> tuple[Floats, Floats]:
-    """Return the times of each trip's first and last record: NaN if it has none."""
-    first, end = trips.spans.T
-    time_s = np.r_[tracks.time_s, np.nan]
-    return time_s[np.where(end > first, first, -1)], time_s[np.where(end > first, end - 1, -1)]

@@ -38,6 +38,10 @@ class Store:
             if self._path and sum(map(len, held)) >= _ROWS_PER_WRITE:
                 self._write(layer)
 
+    def note(self, **facts: str) -> None:
+        """Add facts about the run to the layer `run`."""
+        self.add(run=pa.table({"key": list(facts), "value": list(facts.values())}))
+
     def tables(self) -> dict[str, pa.Table]:
         """Return the layers that are in memory."""
         return {layer: pa.concat_tables(parts) for layer, parts in self._held.items()}
@@ -96,14 +100,13 @@ def _new_store(path: Path | None, job: Job, settings: Settings) -> Store:
     given = json.dumps(
         vars(settings), default=lambda v: str(v) if isinstance(v, Path) else type(v).__name__
     )
-    facts = {
-        "format_version": str(FORMAT_VERSION),
-        "version": version("celltrail"),
-        "job": job.name,
-        "settings": given,
-    }
     store = Store(path)
-    store.add(run=pa.table({"key": list(facts), "value": list(facts.values())}))
+    store.note(
+        format_version=str(FORMAT_VERSION),
+        version=version("celltrail"),
+        job=job.name,
+        settings=given,
+    )
     return store
 
 

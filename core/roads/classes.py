@@ -19,26 +19,27 @@ class RoadClass(NamedTuple):
     """A class, named as in OpenStreetMap."""
 
     name: str
+    rank: int  # its level in the hierarchy, from the top
     usual_kmh: float  # in light traffic, junctions included
     effort: float = 1.0  # how long a second on it counts for when choosing a route
 
 
 CLASSES = (
-    RoadClass("motorway", 90),
-    RoadClass("trunk", 70),
-    RoadClass("primary", 50),
-    RoadClass("secondary", 45),
-    RoadClass("tertiary", 35),
-    RoadClass("unclassified", 25),
-    RoadClass("residential", 22),
-    RoadClass("living_street", 10),
-    RoadClass("service", 12, effort=2.0),  # rarely a way through
-    RoadClass("motorway_link", 65),
-    RoadClass("trunk_link", 55),
-    RoadClass("primary_link", 45),
-    RoadClass("secondary_link", 40),
-    RoadClass("tertiary_link", 35),
-    RoadClass("road", 25),  # of unknown class
+    RoadClass("motorway", 0, 90),
+    RoadClass("trunk", 1, 70),
+    RoadClass("primary", 2, 50),
+    RoadClass("secondary", 3, 45),
+    RoadClass("tertiary", 4, 35),
+    RoadClass("unclassified", 5, 25),
+    RoadClass("residential", 5, 22),
+    RoadClass("living_street", 5, 10),
+    RoadClass("service", 6, 12, effort=2.0),  # rarely a way through
+    RoadClass("motorway_link", 0, 65),
+    RoadClass("trunk_link", 1, 55),
+    RoadClass("primary_link", 2, 45),
+    RoadClass("secondary_link", 3, 40),
+    RoadClass("tertiary_link", 4, 35),
+    RoadClass("road", 5, 25),  # of unknown class
 )
 CLASS_NUMBER = {road_class.name: number for number, road_class in enumerate(CLASSES)}
 

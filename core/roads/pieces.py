@@ -10,13 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Bools, Floats, Ints, owners_of, ranges_of, starts_of
-from .classes import effort
+from .classes import CLASSES, effort
 from .links import Links
 from .states import States
 
-LONGEST_M = 200.0
+_LONGEST_M = 150.0
 _BULGE_M = 15.0  # the most that a road may leave its chord
 _HALVINGS = 3
+_RANK_CHANGE_S = 2.0  # for each level up or down: drivers keep to the kind of road they are on
 SQUARE_M = 250.0
 SQUARES_PER_ROW = 1 << 20  # more than the Earth needs
 
@@ -68,7 +69,9 @@ def cut_into_pieces(links: Links, states: States) -> Pieces:
     move = np.empty(len(source), MOVE)
     move["to"], move["turn"] = number[target], turn
     move["drive_s"] = (drive_s[source] + drive_s[target]) / 2
-    move["effort_s"] = (effort_s[source] + effort_s[target]) / 2
+    rank = np.array([entry.rank for entry in CLASSES])[links.road_class[link]]
+    change_s = _RANK_CHANGE_S * np.abs(rank[source] - rank[target])
+    move["effort_s"] = (effort_s[source] + effort_s[target]) / 2 + change_s
     move_start = starts_of(np.bincount(number[source], minlength=len(order)))
 
     piece = np.empty(len(order), PIECE)
@@ -84,7 +87,7 @@ def _spans(links: Links, states: States) -> tuple[Ints, Floats, Floats]:
     """Return each piece's state, and where on the link it starts and ends."""
     length_m = links.length_m[states.link]
     spans = np.arange(len(length_m)), np.zeros(len(length_m)), length_m
-    spans = _divided(*spans, np.maximum(np.ceil(length_m / LONGEST_M), 1).astype(np.int64))
+    spans = _divided(*spans, np.maximum(np.ceil(length_m / _LONGEST_M), 1).astype(np.int64))
     for _ in range(_HALVINGS):
         state, from_m, to_m = spans
         tail, middle, head = (

@@ -30,6 +30,7 @@ Fixes = NDArray[np.void]
 REACH_SIGMAS = 3.0
 _MERGE_S = 15.0
 _SHARED_ERROR_S = 20.0  # the time over which a record's error fades
+_SAME_CELL = 0.5  # the same cell again repeats the same bias
 _HEAVIEST = 2.0  # more records from one cell say little more about where in it the phone was
 _OFF_MAP_RUN = 3  # so many fixes in a row far from any road have left the map
 _END_SIGMAS = 0.5  # least cost pulls both ends of a route inwards by about this much
@@ -52,7 +53,7 @@ def make_fixes(seen: Sightings, first: int, end: int) -> Fixes:
     while i < end:
         j = i + 1
         while j < end and (
-            (seen.x[j] == seen.x[j - 1] and seen.y[j] == seen.y[j - 1])
+            _repeats(seen, j)
             or (seen.time_s[j] - seen.time_s[i] <= _MERGE_S and i > first and j < end - 1)
         ):
             j += 1
@@ -61,10 +62,8 @@ def make_fixes(seen: Sightings, first: int, end: int) -> Fixes:
         fix.time_s, fix.sigma_m = seen.time_s[i:j].mean(), seen.sigma_m[i:j].mean()
         fix.x, fix.y = seen.x[i:j].mean(), seen.y[i:j].mean()
         weight = 0.0
-        for k in range(i, j):
-            before_s = seen.time_s[k] - seen.time_s[k - 1] if k > first else np.inf
-            after_s = seen.time_s[k + 1] - seen.time_s[k] if k < end - 1 else np.inf
-            weight += (_independence(before_s) + _independence(after_s)) / 2
+        for k in range(i, j):  # half for the gap before each record, half for that after it
+            weight += _news(seen, k, first, end) / 2 + _news(seen, k + 1, first, end) / 2
         fix.weight = min(weight, _HEAVIEST)
         count, i = count + 1, j
     return fixes[:count]
@@ -101,5 +100,14 @@ def push_outwards(end: Any, neighbour: Any) -> None:
 
 
 @kernel
-def _independence(gap_s: float) -> float:
-    return 1 - math.exp(-(gap_s + 1) / _SHARED_ERROR_S)  # clocks tick in whole seconds
+def _repeats(seen: Sightings, i: int) -> bool:
+    return bool(seen.x[i] == seen.x[i - 1] and seen.y[i] == seen.y[i - 1])
+
+
+@kernel
+def _news(seen: Sightings, i: int, first: int, end: int) -> float:
+    """Return how independent record `i` is of the one before it, from 0 to 1."""
+    if i in (first, end):
+        return 1.0
+    gap_s = seen.time_s[i] - seen.time_s[i - 1] + 1  # clocks tick in whole seconds
+    return (1 - math.exp(-gap_s / _SHARED_ERROR_S)) * (_SAME_CELL if _repeats(seen, i) else 1.0)

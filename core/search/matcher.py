@@ -8,11 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Floats, Ints
+from ..arrays import Ints
 from ..roads.network import Network
-from ..routes import Routes
-from ..tracks.footprints import Footprints
+from ..routes import Outcome, Routes
 from ..tracks.globe import to_degrees
+from ..tracks.trips import Trips
 from .fixes import Sightings
 from .lattice import Workspace, new_workspace
 from .model import Penalties
@@ -34,29 +34,25 @@ class Search:
         for _ in range(self._threads):
             self._workspaces.put(new_workspace(len(network.pieces.link)))
 
-    def match(
-        self, time_s: Floats, footprints: Footprints, spans: Ints, report: Callable[[float], None]
-    ) -> Routes:
-        """Match the trips whose ranges of records are `spans`, shaped (trips, 2).
+    def match(self, trips: Trips, report: Callable[[float], None] = lambda share: None) -> Routes:
+        """Match the trips that are drives. `report` is told the share of them that is done."""
+        xy = self._network.projection.to_metres(*to_degrees(trips.footprints.point))
+        x, y = np.clip(xy.T, -_FAR_M, _FAR_M).copy()
+        seen = Sightings(trips.time_s, x, y, trips.footprints.sigma_m)
+        routes = Routes.blank(trips.outcome, len(trips.time_s))
+        drives = np.flatnonzero(trips.outcome == Outcome.MATCHED)
 
-        `report` is told the share of the trips that is done.
-        """
-        xy = self._network.projection.to_metres(*to_degrees(footprints.point))
-        x, y = (np.clip(values, -_FAR_M, _FAR_M) for values in xy.T)
-        seen = Sightings(time_s, x, y, footprints.sigma_m)
-        routes = Routes.blank(len(spans), len(time_s))
-
-        def match_chunk(trips: Ints) -> NDArray[np.void]:
+        def match_chunk(chunk: Ints) -> NDArray[np.void]:
             work, pieces = self._workspaces.get(), self._network.pieces
             try:
                 return match_trips(
-                    pieces, seen, spans, trips, self._turn_s, self._seed, work, routes
+                    pieces, seen, trips.start, chunk, self._turn_s, self._seed, work, routes
                 )
             finally:
                 self._workspaces.put(work)
 
-        count = max(_CHUNKS_PER_THREAD * self._threads, len(spans) // _LARGEST_CHUNK)
-        chunks = np.array_split(np.arange(len(spans)), max(min(count, len(spans)), 1))
+        count = max(_CHUNKS_PER_THREAD * self._threads, len(drives) // _LARGEST_CHUNK)
+        chunks = np.array_split(drives, max(min(count, len(drives)), 1))
         legs = []
         pool = ThreadPoolExecutor(self._threads)
         try:

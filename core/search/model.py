@@ -20,9 +20,9 @@ _MEDIAN_SHARE = 0.6  # of the U-turn penalty: an opening in a median is made for
 
 _TAIL = 4.0  # the lower, the more often a far cell serves
 
-_FASTEST = 1.2  # free-flow seconds that a driver can cover in a second
+_FASTEST = 1.1  # free-flow seconds that a driver can cover in a second
 _SLACK_S = 20.0  # because a fix is placed only roughly along the road
-_HURRY_COST_PER_S = 0.06
+_HURRY_COST_PER_S = 0.1
 _USUAL = 0.5  # free-flow seconds that traffic covers in a second, stops included
 _IDLE_SHARE = 0.4  # of the cost of driving, paid for time that no driving explains
 

@@ -26,20 +26,20 @@ _UNSEEN_END_SIGMAS = 3.0  # the length at a route's two ends that no record can 
 def match_trips(
     pieces: Pieces,
     seen: Sightings,
-    spans: Ints,
+    start: Ints,
     trips: Ints,
     turn_s: TurnSeconds,
     seed: int,
     work: Workspace,
     routes: Routes,
 ) -> NDArray[np.void]:
-    """Match `trips`, whose ranges of records are in `spans`, and return their legs in order.
+    """Match `trips`, whose records have the flat layout `start`, and return their legs in order.
 
-    All else goes into `routes`, with each trip's number of legs in `start[trip + 1]`.
+    All else goes into `routes`, with each trip's number of legs in `routes.start[trip + 1]`.
     """
     legs, count = np.empty(1024, LEG), 0
     for trip in trips:
-        first, end = spans[trip, 0], spans[trip, 1]
+        first, end = start[trip], start[trip + 1]
         if end - first < 2:
             few = Outcome.ONE_RECORD if end > first else Outcome.NO_USABLE_RECORDS
             routes.outcome[trip] = few.value

@@ -37,6 +37,12 @@ class Batch:
     lon: Floats
     lat: Floats
 
+    @classmethod
+    def empty(cls) -> "Batch":
+        """Return a batch of no tracks."""
+        ids, none = pa.array([], pa.string()), np.zeros(0)
+        return cls(ids, ids, np.zeros(1, np.int64), none, np.zeros(0, np.int32), none, none)
+
 
 @contextmanager
 def open_records(settings: Settings) -> Iterator["Records"]:

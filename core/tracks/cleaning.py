@@ -7,14 +7,19 @@ from ..kernels import kernel
 from .footprints import Footprints
 from .globe import distance_m
 
-KEPT, JUMP, SAME_TIME = 0, 1, 2
-REASONS = {JUMP: "impossible jump", SAME_TIME: "same time as another record"}
+KEPT, JUMP, SAME_TIME, PING_PONG = range(4)
+REASONS = {
+    JUMP: "impossible jump",
+    SAME_TIME: "same time as another record",
+    PING_PONG: "ping-pong",
+}
 
 _FASTEST_M_PER_S = 55.0  # 200 km/h
 _REACH_SIGMAS = 4.0  # a cell can serve this far from its footprint's centre
 _LONGEST_RUN = 8  # of false records in a row
 # Costs, in records dropped. A jump stands if more records than this bear it out, as after a flight.
 _JUMP_COST = 3.5
+_PING_PONG_S = 30.0  # too short to have left a cell and come back
 _COST_PER_M = 1e-9  # breaks ties in favour of the shorter way
 
 
@@ -33,6 +38,35 @@ def judge_records(start: Ints, time_s: Floats, footprints: Footprints) -> Ints:
                 verdict[i - 1] = verdict[i] = SAME_TIME
         _keep_best_chain(first, end, time_s, footprints, verdict)
     return verdict
+
+
+@kernel
+def fold_ping_pong(start: Ints, time_s: Floats, cell: Ints, point: Floats, verdict: Ints) -> None:
+    """Mark brief flips to another cell and back as `PING_PONG`.
+
+    A phone that flips is between the two cells, so the records on either side move half-way there.
+    """
+    original = point.copy()
+    for track in range(len(start) - 1):
+        kept = start[track] + np.flatnonzero(verdict[start[track] : start[track + 1]] == KEPT)
+        n = 1
+        while n < len(kept):
+            before, flip, after = kept[n - 1], kept[n], n
+            while after < len(kept) - 1 and cell[kept[after]] == cell[flip] != cell[before]:
+                after += 1
+            back = kept[after]
+            if (
+                after > n
+                and cell[back] == cell[before]
+                and time_s[back] - time_s[before] <= _PING_PONG_S
+            ):
+                for m in range(n, after):
+                    verdict[kept[m]] = PING_PONG
+                for axis in range(3):
+                    middle = (original[before, axis] + original[flip, axis]) / 2
+                    point[before, axis] = point[back, axis] = middle
+                n = after
+            n += 1
 
 
 @kernel

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..arrays import Bools, Floats
+from ..arrays import Bools, Floats, Ints
 from ..tables.records import Batch
 from ..tables.towers import Cells
 from .globe import moved, to_space
@@ -29,6 +29,10 @@ class Footprints(NamedTuple):
     point: Floats  # (n, 3), as in `globe`
     sigma_m: Floats
 
+    def take(self, which: Ints | Bools) -> "Footprints":
+        """Return a copy of some of them."""
+        return Footprints(self.point[which], self.sigma_m[which])
+
 
 def cell_footprints(cells: Cells, used: Bools) -> Footprints:
     """Estimate the footprints of the cells that are used. The others' are NaN."""
@@ -48,7 +52,7 @@ def record_footprints(batch: Batch, cells: Footprints | None) -> Footprints:
     """Give each record its cell's footprint, or its own position if there are no cells."""
     if cells is None:
         return Footprints(to_space(batch.lon, batch.lat), np.full(len(batch.lon), GPS_SIGMA_M))
-    return Footprints(cells.point[batch.cell], cells.sigma_m[batch.cell])
+    return cells.take(batch.cell)
 
 
 def _spacing_m(tower: Floats, used: Bools) -> Floats:

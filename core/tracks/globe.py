@@ -34,6 +34,12 @@ def moved(lon: Floats, lat: Floats, azimuth_deg: Floats, distance_m: Floats) -> 
     return to_space(lon + east_deg, lat + step_deg * np.cos(azimuth))
 
 
+def chords_m(points: Floats, others: Floats) -> Floats:
+    """Return the distance between each pair of points."""
+    distances_m: Floats = np.linalg.norm(points - others, axis=1)
+    return distances_m
+
+
 @kernel
 def distance_m(points: Floats, i: int, others: Floats, j: int) -> float:
     """Return the distance from `points[i]` to `others[j]`."""

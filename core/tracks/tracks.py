@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from ..arrays import Floats, Ints, starts_of
 from ..tables.records import Batch
-from .cleaning import KEPT, REASONS, judge_records
+from .cleaning import KEPT, REASONS, fold_ping_pong, judge_records
 from .footprints import Footprints, record_footprints
 
 
@@ -29,12 +29,13 @@ def clean_tracks(batch: Batch, cells: Footprints | None) -> tuple[Tracks, Counte
     """Return the records to trust, and a count of the others by reason."""
     footprints = record_footprints(batch, cells)
     verdict = judge_records(batch.start, batch.time_s, footprints)
+    fold_ping_pong(batch.start, batch.time_s, batch.cell, footprints.point, verdict)
     kept = verdict == KEPT
     tracks = Tracks(
         batch.track_id,
         batch.user_id,
         starts_of(kept.astype(np.int64))[batch.start],
         *(values[kept] for values in (batch.time_s, batch.cell, batch.lon, batch.lat)),
-        Footprints(footprints.point[kept], footprints.sigma_m[kept]),
+        footprints.take(kept),
     )
     return tracks, +Counter({text: int((verdict == code).sum()) for code, text in REASONS.items()})

@@ -1,23 +1,96 @@
-"""Trips: the ranges of records that are matched to roads."""
+"""Trips: as they were given, or cut from whole days at their stays."""
 
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from ..arrays import Ints
+from ..arrays import Floats, Ints, owners_of, ranges_of, starts_of
+from .drives import judge_trips
+from .footprints import Footprints
+from .globe import chords_m
+from .stays import Stays
 from .tracks import Tracks
+
+_MOVED_SIGMAS = 5.0  # records that lead to or from no stay are a trip only if they get this far
 
 
 class Trips(NamedTuple):
-    """One entry for each trip."""
+    """One entry for each trip, and then the flat layout of the trips' records."""
 
     trip_id: pa.Array
-    user_id: pa.Array
-    spans: Ints  # (trips, 2): its range of the tracks' records
+    track: Ints
+    from_stay: Ints  # -1 if the trip was given, or if the phone was not seen at rest there
+    to_stay: Ints
+    outcome: Ints  # why it is not to be matched, or 0
+    start: Ints
+    record: Ints  # in the tracks. A stay of one record ends one trip and starts the next
+    time_s: Floats
+    footprints: Footprints
+
+    def periods_s(self) -> tuple[Floats, Floats]:
+        """Return the times of each trip's first and last record: NaN if it has none."""
+        has_records, time_s = np.diff(self.start) > 0, np.r_[self.time_s, np.nan]
+        first, last = (np.where(has_records, i, -1) for i in (self.start[:-1], self.start[1:] - 1))
+        return time_s[first], time_s[last]
 
 
 def given_trips(tracks: Tracks) -> Trips:
     """Return the trips of records that came already cut."""
-    spans = np.column_stack([tracks.start[:-1], tracks.start[1:]])
-    return Trips(tracks.track_id, tracks.user_id, spans)
+    track = np.arange(len(tracks.track_id))
+    no_stay, record = np.full(len(track), -1), np.arange(len(tracks.time_s))
+    return Trips(
+        tracks.track_id,
+        track,
+        no_stay,
+        no_stay,
+        np.zeros_like(track),
+        tracks.start,
+        record,
+        tracks.time_s,
+        tracks.footprints,
+    )
+
+
+def trips_between(tracks: Tracks, stays: Stays, silence_s: Floats) -> Trips:
+    """Return the trips from each stay's last record to the next stay's first.
+
+    No trip crosses a silence. One that runs into a silence, or into an end of the user's records,
+    has no stay at that end.
+    """
+    track, stay = owners_of(tracks.start), stays.of_records(len(tracks.time_s))
+    in_touch = (track[:-1] == track[1:]) & (np.diff(tracks.time_s) <= silence_s[track[1:]])
+    step = np.flatnonzero(in_touch & ((stay[:-1] != stay[1:]) | (stay[1:] < 0)))
+    begins = (np.diff(step, prepend=-2) > 1) | (stay[step] >= 0)
+    first, last = step[begins], step[np.roll(begins, -1)] + 1
+
+    start, record = starts_of(last + 1 - first), ranges_of(first, last + 1 - first)
+    point, sigma_m = tracks.footprints.point[record], tracks.footprints.sigma_m[record]
+    away = chords_m(point, point[start[owners_of(start)]]) / sigma_m
+    has_moved = np.bincount(owners_of(start), away > _MOVED_SIGMAS, len(first)) > 0
+    real = has_moved | ((stay[first] >= 0) & (stay[last] >= 0))
+    first, last = first[real], last[real]
+
+    start, record = starts_of(last + 1 - first), ranges_of(first, last + 1 - first)
+    time_s, seen = tracks.time_s[record], tracks.footprints.take(record)
+    at_stay = stay[record] >= 0  # all of a stay's records place it better than this one
+    seen.point[at_stay], seen.sigma_m[at_stay] = stays.footprints.take(stay[record[at_stay]])
+    return Trips(
+        numbered_ids(tracks, track[first], "/"),
+        track[first],
+        stay[first],
+        stay[last],
+        judge_trips(start, time_s, seen),
+        start,
+        record,
+        time_s,
+        seen,
+    )
+
+
+def numbered_ids(tracks: Tracks, track: Ints, separator: str) -> pa.Array:
+    """Name things by their user and their number for that user, from 1. `track` is sorted."""
+    number = np.arange(len(track)) - np.searchsorted(track, track) + 1
+    user = tracks.track_id.take(track).cast(pa.string())
+    return pc.binary_join_element_wise(user, pa.array(number).cast(pa.string()), separator)

@@ -67,7 +67,9 @@ def add_group(layers: list[QgsVectorLayer], name: str) -> None:
     group.setCustomProperty(_RESULT, result_of(layers[0]))
     for layer in layers:
         group.addLayer(layer)
+    group.setExpanded(False)  # QGIS 3.22 opens a group only on a change
     root.insertChildNode(0, group)
+    group.setExpanded(True)
 
 
 def remove_file(path: Path) -> None:

@@ -227,7 +227,7 @@ MATCH = Job(
             "extent",
             Kind.EXTENT,
             "Download roads of an extent",
-            "West,south,east,north in degrees. The extent is sent to OpenStreetMap's servers.",
+            "An area whose roads to download. It is sent to OpenStreetMap's servers.",
             advanced=True,
         ),
         Parameter("method", Kind.CHOICE, "Method", "The matcher.", "search", choices=("search",)),

@@ -22,8 +22,11 @@ from . import Summary
 _PREVIEW_ROWS = 20
 _KM_PER_DEGREE = 111.195
 
-Description = tuple[str, dict[str, int]]
-"""One line about an input, and the rows set aside by reason."""
+_SAMPLE_RECORDS = 200_000
+_TOO_SPARSE = (
+    "These records are too sparse for routes: {share:.0%} of the distance falls into gaps of over"
+    " {minutes:.0f} minutes. Most trips will get no route."
+)
 
 
 def run(settings: Settings, progress: Progress) -> Summary:
@@ -35,6 +38,7 @@ def run(settings: Settings, progress: Progress) -> Summary:
         "roles": {},
         "summary": "",
         "problem": None,
+        "warning": None,
         "set_aside": {},
     }
     progress.report(0, "Reading")
@@ -53,7 +57,7 @@ def run(settings: Settings, progress: Progress) -> Summary:
             try:
                 result["roles"] = assign(table, what, None)  # shown if a choice is at fault
                 result["roles"] = roles = assign(table, what, settings.columns)
-                result["summary"], result["set_aside"] = _DESCRIBE[what](table, roles, settings)
+                result |= _DESCRIBE[what](table, roles, settings)
             except InputError as error:
                 result["problem"] = str(error)
     return result
@@ -69,7 +73,7 @@ def _guess_kind(table: Table, settings: Settings) -> str:
     return "records" if is_records else "towers"
 
 
-def _records(table: Table, roles: Roles, settings: Settings) -> Description:
+def _records(table: Table, roles: Roles, settings: Settings) -> Summary:
     records = Records(table, roles, settings)
     tracks = _count(records.tracks, "trip" if records.cut else "user")
     line = f"{_count(records.kept, 'record')} of {tracks}"
@@ -81,22 +85,36 @@ def _records(table: Table, roles: Roles, settings: Settings) -> Description:
     others = dict(records.set_aside)
     if unknown := others.pop("unknown cell", 0):
         line += f"; {unknown:,} {'names an unknown cell' if unknown == 1 else 'name unknown cells'}"
-    return line + _describe_aside(others), records.set_aside
+    return {
+        "summary": line + _describe_aside(others),
+        "set_aside": records.set_aside,
+        "timezone": records.timezone,
+        "cut": records.cut,
+        "warning": _sparseness_warning(records),
+    }
 
 
-def _towers(table: Table, roles: Roles, settings: Settings) -> Description:
+def _sparseness_warning(records: Records) -> str | None:
+    from ..tracks.drives import THIN_GAP_S
+    from ..tracks.sparseness import unseen_share
+
+    share = unseen_share(next(records.batches(_SAMPLE_RECORDS))) if records.kept else 0
+    return _TOO_SPARSE.format(share=share, minutes=THIN_GAP_S / 60) if share > 0.5 else None
+
+
+def _towers(table: Table, roles: Roles, settings: Settings) -> Summary:
     towers = Towers(table, roles, settings)
     line = _count(len(towers.cells.lon), "cell")
     if aimed := np.isfinite(towers.cells.azimuth_deg).sum():
         line += f", {aimed:,} with an azimuth"
-    return line + _describe_aside(towers.set_aside), towers.set_aside
+    return {"summary": line + _describe_aside(towers.set_aside), "set_aside": towers.set_aside}
 
 
-def _roads(table: Table, roles: Roles, settings: Settings) -> Description:
+def _roads(table: Table, roles: Roles, settings: Settings) -> Summary:
     from ..roads.lines import ways_of
 
     ways, set_aside = ways_of(table, roles, settings)
-    return _describe_ways(ways) + _describe_aside(set_aside), set_aside
+    return {"summary": _describe_ways(ways) + _describe_aside(set_aside), "set_aside": set_aside}
 
 
 _DESCRIBE = {"records": _records, "towers": _towers, "roads": _roads}

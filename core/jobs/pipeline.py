@@ -67,8 +67,7 @@ class Pipeline:
         with self._progress.phase("write"):
             if records.cells and records.cells.id:
                 self.store.add(towers=towers_layer(records.cells, records.cell_records))
-            if not records.cut:
-                self.store.note(timezone=records.timezone)
+            self.store.note(timezone=records.timezone)
             self.store.finish()
         summary: Summary = {
             "records": records.rows,
@@ -76,10 +75,11 @@ class Pipeline:
             "records_not_chosen": records.rows - self._kept - self._set_aside.total(),
             "set_aside": dict(self._set_aside),
             "towers_set_aside": records.towers_set_aside,
+            "timezone": records.timezone,
             "trips": self.outcomes.total(),
         }
         if not records.cut:
-            summary |= {"stays": self._stays, "timezone": records.timezone}
+            summary["stays"] = self._stays
         return summary | ({"out": str(out)} if out else {"tables": self.store.tables()})
 
     def reasons(self) -> dict[str, int]:
@@ -95,5 +95,5 @@ def open_pipeline(job: Job, settings: Settings, progress: Progress) -> Iterator[
         progress.report(0, "Reading the records")
         with progress.phase("read"):
             records = stack.enter_context(open_records(settings))
-            _ = records.cell_records, records.cut or records.timezone  # both read on first use
+            _ = records.cell_records, records.timezone  # both read on first use
         yield Pipeline(records, store, settings, progress, job.name)

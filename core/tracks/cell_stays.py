@@ -13,13 +13,14 @@ from .footprints import Footprints
 from .globe import distance_m
 
 _SAME_SPOT = 1.5
-_DRIFT_M_PER_S = 0.3  # slower than any travel: sightings far apart in time may differ more
+_DRIFT_M_PER_S = 0.3  # slower than any travel: across a long gap, sightings may differ more
 _SAME_STAY = 5.0  # the widest that the cells of one place spread
-_AWAY = 7.0
 _STRAY = 14.0  # a single cell up to this far is a freak of the radio, however long the gap
 _STRAY_S = 1800.0  # and at any distance, if the phone is back this soon
 _CRAWL_S_PER_M = 2.5  # for each metre of sigma: the time that a jam can keep a car in one cell
-_ALONE_S = 1800.0
+_ALONE_S = 1800.0  # a record with no other this near in time shows neither rest nor travel
+_EDGE_SHARE, _EDGE_S = 0.35, 2400.0  # of a run, and at most: what may be the way in or out
+_FOREIGN = 1.5  # the stay's own records that it takes to outweigh one from elsewhere
 
 _SILENCE_GAPS = 30.0  # times a phone's median gap
 _LONGEST_SILENCE_S = 12 * 3600.0
@@ -55,7 +56,7 @@ def cell_stays(
                 found = stays[count:]
                 rests = _rests(time_s, seen, first, end, span_s, found)
                 rests = _joined(time_s, seen, found, rests)
-                _widen(seen, first, end, found[:rests])
+                rests = _trimmed(time_s, seen, first, end, span_s, found[:rests])
                 count, first = count + rests, end
     return stays[:count]
 
@@ -80,11 +81,13 @@ def _rests(time_s: Floats, seen: Footprints, first: int, end: int, span_s: float
 @kernel
 def _return_to(time_s: Floats, seen: Footprints, i: int, end: int, span_s: float) -> int:
     """Return the first record that finds the phone still at record `i`'s spot; else `i`."""
+    unseen_s = 0.0
     for j in range(i + 1, end):
         if _is_away(time_s, seen, j, end, seen.point, i, seen.sigma_m[i]):
             break
+        unseen_s = max(unseen_s, time_s[j] - time_s[j - 1])
         elapsed_s, sigma_m = time_s[j] - time_s[i], (seen.sigma_m[i] + seen.sigma_m[j]) / 2
-        near_m = min(_SAME_SPOT * sigma_m + _DRIFT_M_PER_S * elapsed_s, _SAME_STAY * sigma_m)
+        near_m = min(_SAME_SPOT * sigma_m + _DRIFT_M_PER_S * unseen_s, _SAME_STAY * sigma_m)
         long_enough = elapsed_s >= span_s + _CRAWL_S_PER_M * sigma_m
         if long_enough and distance_m(seen.point, i, seen.point, j) <= near_m:
             return j
@@ -98,12 +101,12 @@ def _is_away(
     """Tell whether record `j` shows the phone to have left a place, and is no mere stray."""
     sigma_m = max(sigma_m, seen.sigma_m[j])
     away_m = distance_m(seen.point, j, places, place)
-    if away_m <= _AWAY * sigma_m:
+    if away_m <= _SAME_STAY * sigma_m:
         return False
     back = j + 1
     while back < end and distance_m(seen.point, back, seen.point, j) == 0:
         back += 1
-    if back == end or distance_m(seen.point, back, places, place) > _AWAY * sigma_m:
+    if back == end or distance_m(seen.point, back, places, place) > _SAME_STAY * sigma_m:
         return True
     is_brief = time_s[back] - time_s[j - 1] <= _STRAY_S
     return not (
@@ -129,16 +132,51 @@ def _joined(time_s: Floats, seen: Footprints, runs: Ints, count: int) -> int:
 
 
 @kernel
-def _widen(seen: Footprints, first: int, end: int, runs: Ints) -> None:
-    """Add the records just before and after each run that come from one of its own cells."""
+def _trimmed(
+    time_s: Floats, seen: Footprints, first: int, end: int, span_s: float, runs: Ints
+) -> int:
+    """Grow each run afresh from its middle, and return how many are still long enough.
+
+    The way in and the way out are often one road, whose cells then look like a return.
+    """
+    centres, kept = np.empty((1, 3)), 0
     for n in range(len(runs)):
         low, high = runs[n, 0], runs[n, 1]
-        floor = runs[n - 1, 1] + 1 if n else first
+        edge_s = min(_EDGE_SHARE * (time_s[high] - time_s[low]), _EDGE_S)
+        while low + 1 < high and time_s[low + 1] <= time_s[runs[n, 0]] + edge_s:
+            low += 1
+        while high - 1 > low and time_s[high - 1] >= time_s[runs[n, 1]] - edge_s:
+            high -= 1
+        middle = np.array([low, high])
+        sigma_m = _centre(seen, middle, centres, 0)
+        near_m = _SAME_SPOT * sigma_m
+        floor = runs[kept - 1, 1] if kept else first - 1
         ceiling = runs[n + 1, 0] if n + 1 < len(runs) else end
-        while runs[n, 0] > floor and _is_among(seen.point, runs[n, 0] - 1, low, high):
-            runs[n, 0] -= 1
-        while runs[n, 1] + 1 < ceiling and _is_among(seen.point, runs[n, 1] + 1, low, high):
-            runs[n, 1] += 1
+        is_alone = low == high
+        low = _outermost(seen.point, middle, centres, near_m, low, floor, -1)
+        high = _outermost(seen.point, middle, centres, near_m, high, ceiling, 1)
+        if is_alone or time_s[high] - time_s[low] >= span_s + _CRAWL_S_PER_M * sigma_m:
+            runs[kept, 0], runs[kept, 1] = low, high
+            kept += 1
+    return kept
+
+
+@kernel
+def _outermost(
+    point: Floats, middle: Ints, centres: Floats, near_m: float, i: int, stop: int, step: int
+) -> int:
+    """Go out from record `i` for as long as most records belong to the stay."""
+    lead = 0.0
+    for j in range(i + step, stop, step):
+        belongs = distance_m(point, j, centres, 0) <= near_m or _is_among(
+            point, j, middle[0], middle[1]
+        )
+        lead += 1 if belongs else -_FOREIGN
+        if lead > 0:
+            i, lead = j, 0.0
+        elif lead < -2 * _FOREIGN:
+            break
+    return i
 
 
 @kernel

@@ -87,7 +87,7 @@ def _among_cells(tracks: Tracks, first: Ints, last: Ints) -> Footprints:
         stay << 32 | tracks.cell[record], return_inverse=True, return_counts=True
     )
     point, sigma_m = tracks.footprints.take(record)
-    weight = 1 / (np.sqrt(repeats[which]) * sigma_m**2)
+    weight = 1 / np.sqrt(repeats[which])
     share = weight / np.bincount(stay, weight)[stay]
 
     def mean(values: Floats) -> Floats:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.floating[Any]]
+Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 
@@ -27,3 +27,8 @@ def ranges_of(first: Ints, sizes: Ints) -> Ints:
     """Return `first[0], first[0] + 1, ...` for `sizes[0]` values, then the same for each other."""
     start = starts_of(sizes)
     return np.arange(start[-1]) + np.repeat(first - start[:-1], sizes)
+
+
+def numbers_within(owner: Ints) -> Ints:
+    """Count from 1 within each run of equal owners. `owner` is sorted."""
+    return (np.arange(len(owner)) - np.searchsorted(owner, owner) + 1).astype(np.int32)

@@ -18,9 +18,10 @@ def kernel(function: Function) -> Function:
     the whole package, so a kernel may call any kernel of its own package.
     """
     package = Path(function.__code__.co_filename).parent
-    usual = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(cache_folder("kernels") / code_digest(package))
+    config: Any = numba.config
+    usual = config.CACHE_DIR
+    config.CACHE_DIR = str(cache_folder("kernels") / code_digest(package))
     try:
         return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
     finally:
-        numba.config.CACHE_DIR = usual
+        config.CACHE_DIR = usual

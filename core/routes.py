@@ -1,4 +1,7 @@
-"""Routes as a matcher returns them."""
+"""Routes as a matcher returns them.
+
+A route is connected. A trip has one, or one for each stretch if it leaves the map in between.
+"""
 
 from enum import IntEnum
 from typing import NamedTuple
@@ -6,8 +9,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import Bools, Floats, Ints
+from .arrays import Ints, starts_of
 
+TRIP = np.dtype([("outcome", "i4"), ("leaves_map", "?")])
+ROUTE = np.dtype(
+    [("start_s", "f8"), ("end_s", "f8"), ("confidence", "f8"), ("trip", "i4"), ("legs", "i4")]
+)
 # A leg is one visit to a link. Only a route's first and last leg can be part of one.
 LEG = np.dtype(
     [
@@ -19,6 +26,10 @@ LEG = np.dtype(
         ("turn", "i4"),  # the `turns.Turn` into it
     ]
 )
+# Where on its route the phone was at a record's time; `link` is -1 if nowhere.
+PLACE = np.dtype([("offset_m", "f8"), ("link", "i4"), ("outlier", "?")], align=True)
+
+Rows = NDArray[np.void]
 
 
 class Outcome(IntEnum):
@@ -41,29 +52,15 @@ class Outcome(IntEnum):
         return self.name.lower().replace("_", " ")
 
 
-class Routes(NamedTuple):
-    """What became of some trips, and of their records."""
+class Matches(NamedTuple):
+    """What became of some trips and of their records."""
 
-    outcome: Ints  # by trip, like the next three
-    confidence: Floats
-    leaves_map: Bools
-    start: Ints  # the flat layout of `legs`; a trip without a route has none
-    legs: NDArray[np.void]
-    link: Ints  # by record, like the next two: where the phone was then, or -1
-    offset_m: Floats
-    outlier: Bools
+    trips: Rows
+    routes: Rows  # in the order of their trips
+    legs: Rows  # in the order of their routes
+    places: Rows  # one for each of the trips' records
 
-    @classmethod
-    def blank(cls, outcome: Ints, records: int) -> "Routes":
-        """Return room for the routes of trips, given what is already known of their outcome."""
-        trips = len(outcome)
-        return cls(
-            outcome.copy(),
-            np.zeros(trips),
-            np.zeros(trips, bool),
-            np.zeros(trips + 1, np.int64),
-            np.empty(0, LEG),
-            np.full(records, -1),
-            np.zeros(records),
-            np.zeros(records, bool),
-        )
+    @property
+    def leg_start(self) -> Ints:
+        """The flat layout of the legs."""
+        return starts_of(self.routes["legs"])

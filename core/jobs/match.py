@@ -8,7 +8,7 @@ from ..progress import Progress
 from ..results import route_layers
 from ..roads.links import Links
 from ..roads.sources import load_network
-from ..routes import Outcome, Routes
+from ..routes import Matches, Outcome
 from ..search.matcher import Search
 from ..search.model import Penalties
 from ..settings import Settings
@@ -32,11 +32,11 @@ def run(settings: Settings, progress: Progress) -> Summary:
         is_used, leaving = np.zeros(len(network.links.twin), bool), 0
         for travel in pipeline.travels(settings.only):
             with progress.phase("match"):
-                routes = search.match(travel.trips, lambda at: pipeline.report(at, "Matching"))
+                matches = search.match(travel.trips, lambda at: pipeline.report(at, "Matching"))
             with progress.phase("write"):
-                _keep(pipeline, network.links, travel, routes)
-            is_used[routes.legs["link"]] = True
-            leaving += int(routes.leaves_map[routes.outcome == Outcome.MATCHED].sum())
+                _keep(pipeline, network.links, travel, matches)
+            is_used[matches.legs["link"]] = True
+            leaving += int(matches.trips["leaves_map"][np.unique(matches.routes["trip"])].sum())
         _check_on_map(pipeline, network.links)
         with progress.phase("write"):
             pipeline.store.add(
@@ -51,14 +51,14 @@ def run(settings: Settings, progress: Progress) -> Summary:
         }
 
 
-def _keep(pipeline: Pipeline, links: Links, travel: Travel, routes: Routes) -> None:
-    tracks, trips = travel.tracks, travel.trips._replace(outcome=routes.outcome)
+def _keep(pipeline: Pipeline, links: Links, travel: Travel, matches: Matches) -> None:
+    tracks, trips = travel.tracks, travel.trips._replace(outcome=matches.trips["outcome"])
     pipeline.store.add(
-        routes=route_layers.routes_layer(links, tracks, trips, routes),
-        route_links=route_layers.route_links_layer(links, trips, routes),
-        unmatched=route_layers.unmatched_layer(trips, routes),
+        routes=route_layers.routes_layer(links, tracks, trips, matches),
+        route_links=route_layers.route_links_layer(links, trips, matches),
+        unmatched=route_layers.unmatched_layer(trips),
     )
-    places = route_layers.record_places(links, tracks, trips, routes)
+    places = route_layers.record_places(links, tracks, trips, matches.places)
     pipeline.keep(travel._replace(trips=trips), **places)
 
 

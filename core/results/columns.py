@@ -35,5 +35,5 @@ def points(lon: Floats, lat: Floats) -> pa.Array:
 
 def lines(start: Ints, lonlat: Floats) -> pa.Array:
     """Return lines, given the flat layout of their vertices."""
-    shapes = shapely.linestrings(lonlat, indices=owners_of(start)) if len(lonlat) else []
+    shapes = shapely.linestrings(lonlat, indices=owners_of(start))
     return pa.array(shapely.to_wkb(shapes), pa.binary())

@@ -3,49 +3,50 @@
 import numpy as np
 import pyarrow as pa
 
-from ..arrays import Floats, Ints, owners_of, ranges_of
+from ..arrays import Floats, Ints, numbers_within, owners_of
 from ..roads.classes import CLASSES
 from ..roads.links import Links
 from ..roads.turns import TURNS, U_TURNS
-from ..routes import Outcome, Routes
+from ..routes import Matches, Rows
 from ..tracks.tracks import Tracks
 from ..tracks.trips import Trips
 from .columns import LINE, lines, numbers, reasons, times
 
 
-def routes_layer(links: Links, tracks: Tracks, trips: Trips, routes: Routes) -> pa.Table:
-    """One line for each trip that has a route."""
-    matched = np.flatnonzero(routes.outcome == Outcome.MATCHED)
-    legs, start = routes.legs, np.r_[routes.start[matched], len(routes.legs)]
+def routes_layer(links: Links, tracks: Tracks, trips: Trips, matches: Matches) -> pa.Table:
+    """One line for each route."""
+    routes, legs, start = matches.routes, matches.legs, matches.leg_start
 
     def totals(values: Floats | Ints) -> Floats:
-        return np.bincount(owners_of(start), values, len(matched)).astype(float)
+        return np.bincount(owners_of(start), values, len(routes)).astype(float)
 
-    start_s, end_s = trips.periods_s()
     return pa.table(
         {
-            "trip_id": trips.trip_id.take(matched),
-            "user_id": tracks.user_id.take(trips.track[matched]),
-            "start": times(start_s[matched]),
-            "end": times(end_s[matched]),
+            "trip_id": trips.trip_id.take(routes["trip"]),
+            "user_id": tracks.user_id.take(trips.track[routes["trip"]]),
+            "part": numbers_within(routes["trip"]),
+            "start": times(routes["start_s"]),
+            "end": times(routes["end_s"]),
             "length_m": numbers(totals(legs["to_m"] - legs["from_m"]), 1),
             "turns": totals(TURNS[legs["turn"]]).astype(np.int32),
             "u_turns": totals(U_TURNS[legs["turn"]]).astype(np.int32),
-            "confidence": numbers(routes.confidence[matched], 3),
-            "leaves_map": routes.leaves_map[matched],
+            "confidence": numbers(routes["confidence"], 3),
+            "leaves_map": matches.trips["leaves_map"][routes["trip"]],
             LINE: lines(*links.lines(start, legs["link"], legs["from_m"], legs["to_m"])),
         }
     )
 
 
-def route_links_layer(links: Links, trips: Trips, routes: Routes) -> pa.Table:
+def route_links_layer(links: Links, trips: Trips, matches: Matches) -> pa.Table:
     """One row for each leg of each route."""
-    legs, sizes = routes.legs, np.diff(routes.start)
+    legs, route = matches.legs, owners_of(matches.leg_start)
+    trip = matches.routes["trip"]
     used, which = np.unique(legs["link"], return_inverse=True)
     return pa.table(
         {
-            "trip_id": trips.trip_id.take(owners_of(routes.start)),
-            "seq": ranges_of(np.ones_like(sizes), sizes).astype(np.int32),
+            "trip_id": trips.trip_id.take(trip[route]),
+            "part": numbers_within(trip)[route],
+            "seq": numbers_within(trip[route]),
             "link_id": links.ids(used).take(which),
             "entered": times(legs["entered_s"]),
             "length_m": numbers(legs["to_m"] - legs["from_m"], 1),
@@ -54,24 +55,20 @@ def route_links_layer(links: Links, trips: Trips, routes: Routes) -> pa.Table:
     )
 
 
-def unmatched_layer(trips: Trips, routes: Routes) -> pa.Table:
+def unmatched_layer(trips: Trips) -> pa.Table:
     """One row for each trip that has no route."""
-    failed = np.flatnonzero(routes.outcome != Outcome.MATCHED)
-    return pa.table(
-        {"trip_id": trips.trip_id.take(failed), "reason": reasons(routes.outcome[failed])}
-    )
+    every = pa.table({"trip_id": trips.trip_id, "reason": reasons(trips.outcome)})
+    return every.drop_null()
 
 
-def record_places(
-    links: Links, tracks: Tracks, trips: Trips, routes: Routes
-) -> dict[str, pa.Array]:
+def record_places(links: Links, tracks: Tracks, trips: Trips, places: Rows) -> dict[str, pa.Array]:
     """The columns that tie each of the tracks' records to its trip's route."""
-    place, outlier = np.full((len(tracks.time_s), 2), np.nan), np.zeros(len(tracks.time_s), bool)
-    placed = routes.link >= 0
-    chainage_m = links.chainage_of(routes.link[placed], routes.offset_m[placed])
-    place[trips.record[placed]] = links.interpolate(links.lonlat, chainage_m)
-    outlier[trips.record] = routes.outlier
-    lon, lat = (numbers(axis, 7) for axis in place.T)
+    lonlat, outlier = np.full((len(tracks.time_s), 2), np.nan), np.zeros(len(tracks.time_s), bool)
+    placed = places["link"] >= 0
+    chainage_m = links.chainage_of(places["link"][placed], places["offset_m"][placed])
+    lonlat[trips.record[placed]] = links.interpolate(links.lonlat, chainage_m)
+    outlier[trips.record] = places["outlier"]
+    lon, lat = (numbers(axis, 7) for axis in lonlat.T)
     return {"route_lon": lon, "route_lat": lat, "outlier": pa.array(outlier)}
 
 

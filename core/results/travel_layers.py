@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from ..arrays import Ints, owners_of, ranges_of
+from ..arrays import Ints, numbers_within, owners_of
 from ..tables.towers import Cells
 from ..tracks.batches import Travel
 from ..tracks.globe import to_degrees
@@ -80,9 +80,8 @@ def _records_layer(
 ) -> pa.Table:
     tracks, stays, trips, _ = travel
     trip, seq, none = np.full((3, len(tracks.time_s)), -1, np.int32)
-    sizes = np.diff(trips.start)
     trip[trips.record] = owners_of(trips.start)
-    seq[trips.record] = ranges_of(np.ones_like(sizes), sizes)
+    seq[trips.record] = numbers_within(owners_of(trips.start))
     cell_id = cells.id.take(tracks.cell) if cells and cells.id else pa.nulls(len(trip), pa.string())
     return pa.table(
         {

@@ -37,7 +37,7 @@ def _load(path: Path) -> Network:
             for name, kind in _PARTS.items()
         }
     path.touch()
-    return Network(**parts | {"projection": Projection(*map(float, parts["projection"]))})
+    return Network(**parts)._replace(projection=Projection(*map(float, parts["projection"])))
 
 
 def _store(network: Network, path: Path) -> None:

@@ -58,7 +58,7 @@ def free_flow_kmh(road_class: Ints, limit: Floats) -> Floats:
     Maps give limits for few roads. A limit therefore counts by how it compares with others of its
     class, or a signed back street would look faster than the unsigned main road beside it.
     """
-    speed = np.array([entry.usual_kmh for entry in CLASSES], dtype=float)[road_class]
+    speed: Floats = np.array([entry.usual_kmh for entry in CLASSES], dtype=float)[road_class]
     signed = ~np.isnan(limit)
     for number in np.unique(road_class[signed]):
         these = signed & (road_class == number)
@@ -66,7 +66,7 @@ def free_flow_kmh(road_class: Ints, limit: Floats) -> Floats:
             speed[these] = _SHARE_OF_LIMIT * limit[these]
         else:
             speed[these] *= np.sqrt(limit[these] / np.median(limit[these]))
-    return np.fmin(speed, limit)
+    return np.fmin(speed, limit, out=speed)
 
 
 def effort(road_class: Ints, speed_kmh: Floats) -> Floats:

@@ -53,14 +53,16 @@ class Links(NamedTuple):
 
     def chainage_of(self, link: Ints, offset_m: Floats | float) -> Floats:
         """Return the chainage of places given by their distance from a link's start."""
-        return self.chainage_m[self.start[link]] + np.clip(offset_m, 0, self.length_m[link])
+        within_m: Floats = np.clip(offset_m, 0, self.length_m[link])
+        return self.chainage_m[self.start[link]] + within_m
 
     def interpolate(self, vertices: Floats, chainage_m: Floats) -> Floats:
         """Return the coordinates of places, in the units of `vertices`: `xy` or `lonlat`."""
         after = np.searchsorted(self.chainage_m, chainage_m, "right").clip(1, len(vertices) - 1)
         low, high = self.chainage_m[after - 1], self.chainage_m[after]
         share = (chainage_m - low) / np.maximum(high - low, 1e-9)
-        return vertices[after - 1] + share[:, None] * (vertices[after] - vertices[after - 1])
+        step: Floats = share[:, None] * (vertices[after] - vertices[after - 1])
+        return vertices[after - 1] + step
 
     def lines(self, start: Ints, link: Ints, from_m: Floats, to_m: Floats) -> tuple[Ints, Floats]:
         """Draw routes, given the flat layout of their legs. Return that of their vertices."""

@@ -36,6 +36,8 @@ PIECE = np.dtype(
 # A move leads from the middle of one piece to the middle of the next.
 MOVE = np.dtype([("to", "i4"), ("turn", "i4"), ("drive_s", "f4"), ("effort_s", "f4")])
 
+_Spans = tuple[Ints, Floats, Floats]
+
 
 class Pieces(NamedTuple):
     """The pieces and their moves, and where each piece lies on its link and on the grid."""
@@ -83,10 +85,10 @@ def cut_into_pieces(links: Links, states: States) -> Pieces:
     return Pieces(piece, move, link[order], from_m[order], square[order], (state == link)[order])
 
 
-def _spans(links: Links, states: States) -> tuple[Ints, Floats, Floats]:
+def _spans(links: Links, states: States) -> _Spans:
     """Return each piece's state, and where on the link it starts and ends."""
     length_m = links.length_m[states.link]
-    spans = np.arange(len(length_m)), np.zeros(len(length_m)), length_m
+    spans: _Spans = np.arange(len(length_m)), np.zeros(len(length_m)), length_m
     spans = _divided(*spans, np.maximum(np.ceil(length_m / _LONGEST_M), 1).astype(np.int64))
     for _ in range(_HALVINGS):
         state, from_m, to_m = spans
@@ -97,7 +99,7 @@ def _spans(links: Links, states: States) -> tuple[Ints, Floats, Floats]:
     return spans
 
 
-def _divided(state: Ints, from_m: Floats, to_m: Floats, parts: Ints) -> tuple[Ints, Floats, Floats]:
+def _divided(state: Ints, from_m: Floats, to_m: Floats, parts: Ints) -> _Spans:
     whole = np.repeat(np.arange(len(parts)), parts)
     part = ranges_of(np.zeros_like(parts), parts)
     step_m = ((to_m - from_m) / parts)[whole]

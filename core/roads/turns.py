@@ -99,7 +99,9 @@ def _headings_deg(links: Links) -> tuple[Floats, Floats]:
         here, there = (
             links.interpolate(links.xy, links.chainage_of(every, m)) for m in (from_m, to_m)
         )
-        return np.degrees(np.arctan2(*(there - here).T))
+        east, north = (there - here).T
+        heading: Floats = np.arctan2(east, north)
+        return np.degrees(heading)
 
     return heading_deg(0, _HEADING_M), heading_deg(links.length_m - _HEADING_M, links.length_m)
 

@@ -5,7 +5,7 @@ the roads and pull the route into a detour, so they are merged and weighed by th
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,12 +28,12 @@ FIX = np.dtype(
 Fixes = NDArray[np.void]
 
 REACH_SIGMAS = 3.0
+LOST_RUN = 3  # so many fixes in a row, far from the roads or from a path, are no strays
 _MERGE_S = 15.0
 _SHARED_ERROR_S = 20.0  # the time over which a record's error fades
 _SAME_CELL = 0.5  # the same cell again repeats the same bias
 _HEAVIEST = 2.0  # more records from one cell say little more about where in it the phone was
-_OFF_MAP_RUN = 3  # so many fixes in a row far from any road have left the map
-_END_SIGMAS = 0.5  # least cost pulls both ends of a route inwards by about this much
+END_SIGMAS = 0.5  # least cost pulls both ends of a route inwards by about this much
 
 
 class Sightings(NamedTuple):
@@ -70,33 +70,33 @@ def make_fixes(seen: Sightings, first: int, end: int) -> Fixes:
 
 
 @kernel
-def on_the_map(fixes: Fixes, square: Ints) -> tuple[Fixes, bool]:
-    """Return the longest stretch of fixes that roads pass near, and whether the trip has more.
+def on_the_map(fixes: Fixes, square: Ints) -> tuple[Fixes, Ints]:
+    """Return the fixes that roads pass near, and where each stretch of them ends.
 
     A stretch goes on past one or two fixes without roads, which are left out as strays.
     """
-    near = np.empty(len(fixes), np.int64)
-    count = first = best_first = best_end = 0
-    for k in range(len(fixes)):
-        fix = fixes[k]
+    near, ends = np.empty(len(fixes), FIX), np.empty(len(fixes), np.int64)
+    count, stretches, away = 0, 0, LOST_RUN
+    for fix in fixes:
         if has_road_near(square, fix.x, fix.y, REACH_SIGMAS * fix.sigma_m):
-            if count and k - near[count - 1] > _OFF_MAP_RUN:
-                first = count
-            near[count] = k
-            count += 1
-            if count - first > best_end - best_first:
-                best_first, best_end = first, count
-    kept = near[best_first:best_end]
-    return fixes[kept], len(kept) == 0 or kept[0] > 0 or kept[-1] < len(fixes) - 1
+            stretches += away >= LOST_RUN
+            near[count], ends[stretches - 1] = fix, count + 1
+            count, away = count + 1, 0
+        else:
+            away += 1
+    return near[:count], ends[:stretches]
 
 
 @kernel
-def push_outwards(end: Any, neighbour: Any) -> None:
-    """Move a trip's end fix away from the next one in; less so if the two are close."""
-    east, north = end.x - neighbour.x, end.y - neighbour.y
-    share = _END_SIGMAS * end.sigma_m / (math.hypot(east, north) + end.sigma_m)
-    end.x += share * east
-    end.y += share * north
+def with_ends_pushed_out(fixes: Fixes) -> Fixes:
+    """Move the two end fixes away from their neighbours; less so if those are close."""
+    pushed = fixes.copy()
+    for end, neighbour in ((pushed[0], fixes[1]), (pushed[-1], fixes[-2])):
+        east, north = end.x - neighbour.x, end.y - neighbour.y
+        share = END_SIGMAS * end.sigma_m / (math.hypot(east, north) + end.sigma_m)
+        end.x += share * east
+        end.y += share * north
+    return pushed
 
 
 @kernel

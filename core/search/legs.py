@@ -3,12 +3,11 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..arrays import Floats
 from ..kernels import kernel
 from ..roads.pieces import Pieces
-from ..routes import LEG
+from ..routes import LEG, Rows
 from .fixes import Fixes
 from .nearby import nearest_on
 from .paths import Path
@@ -41,7 +40,7 @@ def make_schedule(pieces: Pieces, path: Path, fixes: Fixes, time_s: Floats) -> S
 
 
 @kernel
-def make_legs(pieces: Pieces, path: Path, schedule: Schedule, agreed: Floats) -> NDArray[np.void]:
+def make_legs(pieces: Pieces, path: Path, schedule: Schedule, agreed: Floats) -> Rows:
     """Join the pieces between the first and the last fix into one leg for each link."""
     legs = np.zeros(len(path.piece), LEG)
     count = 0

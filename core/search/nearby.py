@@ -18,7 +18,7 @@ def nearest_on(piece: Any, x: float, y: float) -> tuple[float, float]:
     along = (east * piece.dx + north * piece.dy) / chord_m2
     share = min(max(along, np.float32(0)), np.float32(1))
     east, north = east - share * piece.dx, north - share * piece.dy
-    return share, np.sqrt(east * east + north * north)
+    return float(share), math.sqrt(east * east + north * north)
 
 
 @kernel

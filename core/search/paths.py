@@ -22,9 +22,11 @@ class Path(NamedTuple):
 @kernel
 def best_path(labels: Labels, first: int, end: int, fixes: int) -> Path:
     """Follow the cheapest ways back from the best of the last fix's labels, `first:end`."""
-    i = first + np.argmin(_totals(labels, first, end))
+    i, count = NONE, 0
+    for j in range(first, end):
+        if i == NONE or labels[j].total < labels[i].total:
+            i = j
     backwards, from_end = np.empty(end, np.int32), np.zeros(fixes, np.int64)
-    count = 0
     while i != NONE:
         before = cheapest_way_in(labels[i])
         if before != NONE and before == labels[i].stayed:
@@ -34,7 +36,7 @@ def best_path(labels: Labels, first: int, end: int, fixes: int) -> Path:
             backwards[count] = labels[i].piece
             count += 1
         i = before
-    return Path(backwards[:count][::-1].copy(), count - 1 - from_end)
+    return Path(backwards[:count][::-1], count - 1 - from_end)
 
 
 @kernel

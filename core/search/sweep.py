@@ -11,7 +11,7 @@ import numpy as np
 
 from ..kernels import kernel
 from ..roads.pieces import Pieces
-from .fixes import REACH_SIGMAS, Fixes
+from .fixes import END_SIGMAS, REACH_SIGMAS, Fixes
 from .lattice import BUCKETS, NONE, Labels, Workspace, cost_so_far, reset
 from .model import cost_per_s, emission, pace
 from .nearby import nearest_on, pieces_in_row, squares_within
@@ -38,7 +38,8 @@ def fill_lattice(
     pieces: Pieces, fixes: Fixes, turn_s: TurnSeconds, beam: float, work: Workspace
 ) -> tuple[int, int]:
     """Label every fix in turn. Return the range of the last fix's labels: empty if out of room."""
-    first, end = 0, _label_start(pieces, fixes[0], work.labels)
+    end = _label_start(pieces, fixes[0], work.labels)
+    first = min(end, 0)  # a literal 0 would make numba compile the sweep twice
     for k in range(1, len(fixes)):
         if end <= first:
             break
@@ -48,7 +49,7 @@ def fill_lattice(
 
 @kernel
 def _label_start(pieces: Pieces, fix: Any, labels: Labels) -> int:
-    count, reach = 0, squares_within(REACH_SIGMAS * fix.sigma_m)
+    count, reach = 0, squares_within((REACH_SIGMAS + END_SIGMAS) * fix.sigma_m)
     for row in range(-reach, reach + 1):
         first, end = pieces_in_row(pieces.square, fix.x, fix.y, row, reach)
         for piece in range(first, min(end, first + len(labels) // 2 - count)):
@@ -109,7 +110,8 @@ def _sweep(
 
         for m in range(piece[here.piece].first_move, piece[here.piece].end_move):
             step = move[m]
-            cost = np.float32(so_far + goal.per_s * (step.effort_s + turn_s[step.turn]))
+            # Rounded as it will be stored, or an equal cost could look like a gain for ever.
+            cost = float(np.float32(so_far + goal.per_s * (step.effort_s + turn_s[step.turn])))
             j = slot[step.to]
             if not (first <= j < end and labels[j].piece == step.to):
                 distance_m = nearest_on(piece[step.to], fix.x, fix.y)[1]

@@ -1,116 +1,153 @@
 """Matching one trip after another, without the GIL."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..arrays import Bools, Ints
 from ..kernels import kernel
 from ..roads.pieces import Pieces
-from ..routes import LEG, Outcome, Routes
-from .fixes import Fixes, Sightings, make_fixes, on_the_map, push_outwards
+from ..routes import LEG, ROUTE, Outcome, Rows
+from .fixes import LOST_RUN, Fixes, Sightings, make_fixes, on_the_map, with_ends_pushed_out
 from .lattice import Workspace
 from .legs import make_legs, make_schedule, place_at
 from .nearby import nearest_on
 from .paths import Path, agreement, best_path
 from .sweep import TurnSeconds, fill_lattice
 
-# A narrow beam can end up on roads with no way on, such as a motorway that leaves the map.
-_BEAMS = (4.0, 16.0)
+_BEAM = 4.0  # places less than 2% as likely as the best are dropped
+_WIDE_BEAM = 12.0  # for a second try: the first can end up on a road with no way on
 _OUTLIER_SIGMAS = 5.0
 _UNSEEN_END_SIGMAS = 3.0  # the length at a route's two ends that no record can vouch for
 
 
-@kernel
-def match_trips(
-    pieces: Pieces,
-    seen: Sightings,
-    start: Ints,
-    trips: Ints,
-    turn_s: TurnSeconds,
-    seed: int,
-    work: Workspace,
-    routes: Routes,
-) -> NDArray[np.void]:
-    """Match `trips`, whose records have the flat layout `start`, and return their legs in order.
+class Task(NamedTuple):
+    """What all threads share. Each writes only its own trips' rows of `trips` and `places`."""
 
-    All else goes into `routes`, with each trip's number of legs in `routes.start[trip + 1]`.
-    """
-    legs, count = np.empty(1024, LEG), 0
-    for trip in trips:
-        first, end = start[trip], start[trip + 1]
+    pieces: Pieces
+    turn_s: TurnSeconds
+    seed: int
+    start: Ints  # the flat layout of the trips' records
+    seen: Sightings
+    trips: Rows
+    places: Rows
+
+
+class _Attempt(NamedTuple):
+    """A path for some fixes, which of them it misses, and the last one's range of labels."""
+
+    path: Path
+    missed: Bools
+    first: int
+    end: int
+
+
+@kernel
+def match_trips(task: Task, chunk: Ints, work: Workspace) -> tuple[Rows, Rows]:
+    """Match the trips with these numbers, and return their routes and legs."""
+    routes, legs = np.empty(len(chunk), ROUTE), np.empty(1024, LEG)
+    route_count = leg_count = 0
+    for number in chunk:
+        first, end, trip = task.start[number], task.start[number + 1], task.trips[number]
         if end - first < 2:
-            few = Outcome.ONE_RECORD if end > first else Outcome.NO_USABLE_RECORDS
-            routes.outcome[trip] = few.value
+            trip.outcome = (Outcome.ONE_RECORD if end > first else Outcome.NO_USABLE_RECORDS).value
             continue
         # Seeded by the trip itself, so that neither batches nor threads change the result.
-        np.random.seed((seed + int(seen.time_s[first]) + 7919 * (end - first)) % 2**32)
-        outcome, found = _match(
-            pieces, seen, make_fixes(seen, first, end), turn_s, work, routes, trip
-        )
-        routes.outcome[trip], routes.start[trip + 1] = outcome.value, len(found)
-        while count + len(found) > len(legs):
-            legs = np.concatenate((legs, legs))
-        legs[count : count + len(found)] = found
-        count += len(found)
-    return legs[:count]
+        np.random.seed((task.seed + int(task.seen.time_s[first]) + 7919 * (end - first)) % 2**32)
+        every_fix = make_fixes(task.seen, first, end)
+        fixes, stretch_ends = on_the_map(every_fix, task.pieces.square)
+        at_rest = len(every_fix) == len(fixes) == 1
+        outcome = Outcome.SEEN_IN_ONE_PLACE if at_rest else Outcome.NO_ROADS_NEARBY
+        begin, earlier_routes = 0, route_count
+        for stretch_end in stretch_ends:
+            while stretch_end - begin > 1:
+                routes = _with_room(routes, route_count + 1)
+                route = routes[route_count]
+                outcome, found, used = _route(task, fixes[begin:stretch_end], work, route)
+                begin += used
+                trip.leaves_map |= begin < stretch_end
+                if len(found):
+                    legs = _with_room(legs, leg_count + len(found))
+                    for leg in found:
+                        legs[leg_count] = leg
+                        leg_count += 1
+                    route.trip, route.legs, route_count = number, len(found), route_count + 1
+            begin = stretch_end
+        trip.leaves_map |= len(stretch_ends) != 1 or fixes[0].first > first or fixes[-1].end < end
+        trip.outcome = (Outcome.MATCHED if route_count > earlier_routes else outcome).value
+        if route_count > earlier_routes:
+            for i in range(first, end):
+                task.places[i].outlier |= task.places[i].link < 0
+    return routes[:route_count], legs[:leg_count]
 
 
 @kernel
-def _match(
-    pieces: Pieces,
-    seen: Sightings,
-    every_fix: Fixes,
-    turn_s: TurnSeconds,
-    work: Workspace,
-    routes: Routes,
-    trip: int,
-) -> tuple[Outcome, NDArray[np.void]]:
-    no_legs = np.empty(0, LEG)
-    fixes, routes.leaves_map[trip] = on_the_map(every_fix, pieces.square)
-    if len(fixes) < 2:
-        at_rest = len(every_fix) == 1 and len(fixes) == 1
-        return Outcome.SEEN_IN_ONE_PLACE if at_rest else Outcome.NO_ROADS_NEARBY, no_legs
-    push_outwards(fixes[0], fixes[1])
-    push_outwards(fixes[-1], fixes[-2])
+def _route(task: Task, stretch: Fixes, work: Workspace, route: Any) -> tuple[Outcome, Rows, int]:
+    """Match as many of a stretch's fixes as one route can follow. Return its legs and how many."""
+    pieces, no_legs = task.pieces, np.empty(0, LEG)
+    fixes = with_ends_pushed_out(stretch)
+    attempt = _attempt(task, fixes, _BEAM, work)
+    if attempt.end <= attempt.first:
+        return Outcome.TOO_LONG, no_legs, len(stretch)
+    followed = _followed(attempt.missed)
+    if followed < len(fixes) or 2 * attempt.missed.sum() >= len(fixes):
+        attempt = _attempt(task, fixes, _WIDE_BEAM, work)
+        if attempt.end <= attempt.first or _followed(attempt.missed) < len(fixes):
+            fixes = with_ends_pushed_out(stretch[:followed])  # the map has no way on from there
+            attempt = _attempt(task, fixes, _BEAM, work)
+    path, missed, first, end = attempt
+    if end <= first or 2 * missed.sum() >= len(fixes):
+        return Outcome.NO_ROUTE_FITS_THE_RECORDS, no_legs, len(fixes)
 
-    for beam in _BEAMS:
-        first, end = fill_lattice(pieces, fixes, turn_s, beam, work)
-        if end <= first:
-            return Outcome.TOO_LONG, no_legs
-        path = best_path(work.labels, first, end, len(fixes))
-        missed = _missed(pieces, path, fixes)
-        if not (missed[-1] and missed[-2]) and 4 * missed.sum() <= len(fixes) + 2:
-            break
-    if 2 * missed.sum() >= len(fixes):
-        return Outcome.NO_ROUTE_FITS_THE_RECORDS, no_legs
-
-    schedule = make_schedule(pieces, path, fixes, seen.time_s)
-    legs: Any = make_legs(pieces, path, schedule, agreement(path, work, first, end))
+    schedule = make_schedule(pieces, path, fixes, task.seen.time_s)
+    legs = make_legs(pieces, path, schedule, agreement(path, work, first, end))
     length_m = agreed_m = 0.0
     for leg in legs:
         length_m += leg.to_m - leg.from_m
         agreed_m += leg.confidence * (leg.to_m - leg.from_m)
     sigma_m = (fixes[0].sigma_m + fixes[-1].sigma_m) / 2
     if length_m < sigma_m:
-        return Outcome.TOO_SHORT, no_legs
-    explained = 1 - missed.mean()
-    routes.confidence[trip] = explained * agreed_m / (length_m + _UNSEEN_END_SIGMAS * sigma_m)
+        return Outcome.TOO_SHORT, no_legs, len(fixes)
+    explained = 1 - missed.sum() / len(fixes)
+    route.confidence = explained * agreed_m / (length_m + _UNSEEN_END_SIGMAS * sigma_m)
+    route.start_s, route.end_s = schedule.time_s[0], schedule.time_s[-1]
 
-    routes.outlier[every_fix[0].first : every_fix[-1].end] = True
-    for k in range(len(fixes)):
-        routes.outlier[fixes[k].first : fixes[k].end] = missed[k]
+    k = 0
     for i in range(fixes[0].first, fixes[-1].end):
-        routes.link[i], routes.offset_m[i] = place_at(pieces, path, schedule, seen.time_s[i])
-    return Outcome.MATCHED, legs
+        k += i >= fixes[k].end
+        place = task.places[i]
+        place.link, place.offset_m = place_at(pieces, path, schedule, task.seen.time_s[i])
+        place.outlier = missed[k] or i < fixes[k].first
+    return Outcome.MATCHED, legs, len(fixes)
 
 
 @kernel
-def _missed(pieces: Pieces, path: Path, fixes: Fixes) -> Bools:
-    """Tell which fixes the path is far from at their time."""
-    missed = np.empty(len(fixes), np.bool_)
-    for k, n in enumerate(path.at_fix):
-        distance_m = nearest_on(pieces.piece[path.piece[n]], fixes[k].x, fixes[k].y)[1]
-        missed[k] = distance_m > _OUTLIER_SIGMAS * fixes[k].sigma_m
-    return missed
+def _attempt(task: Task, fixes: Fixes, beam: float, work: Workspace) -> _Attempt:
+    first, end = fill_lattice(task.pieces, fixes, task.turn_s, beam, work)
+    path = best_path(work.labels, first, end, len(fixes))
+    missed = np.ones(len(fixes), np.bool_)
+    for k in range(len(fixes) if end > first else 0):
+        piece, fix = task.pieces.piece[path.piece[path.at_fix[k]]], fixes[k]
+        missed[k] = nearest_on(piece, fix.x, fix.y)[1] > _OUTLIER_SIGMAS * fix.sigma_m
+    return _Attempt(path, missed, first, end)
+
+
+@kernel
+def _followed(missed: Bools) -> int:
+    """Return how many fixes come before a path loses the trip, or before it finds it."""
+    run = 0
+    for k in range(len(missed)):
+        if run >= LOST_RUN and not missed[k]:
+            return k - run if k - run > 1 else k
+        run = run + 1 if missed[k] else 0
+    return len(missed) - run if LOST_RUN <= run < len(missed) - 1 else len(missed)
+
+
+@kernel
+def _with_room(rows: Rows, size: int) -> Rows:
+    if size <= len(rows):
+        return rows
+    larger = np.empty(2 * size, rows.dtype)
+    for i in range(len(rows)):
+        larger[i] = rows[i]
+    return larger

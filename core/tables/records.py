@@ -209,6 +209,6 @@ def _split(tracks: pa.Table, stream: pa.RecordBatchReader, max_records: int) -> 
             tracks["track_id"][first:end].combine_chunks(),
             tracks["user_id"][first:end].combine_chunks(),
             starts_of(sizes[first:end]),
-            *(np.array(column[:count]) for column in held.columns),
+            *(column[:count].to_numpy().copy() for column in held.columns),
         )
         first, held = end, held.slice(count)

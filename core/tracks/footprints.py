@@ -63,4 +63,5 @@ def _spacing_m(tower: Floats, used: Bools) -> Floats:
         return np.full(used.sum(), _LONE_SPACING_M)
     others = list(range(2, min(_NEIGHBOURS + 1, len(sites)) + 1))  # the first is its own
     distance_m = KDTree(sites, balanced_tree=False).query(tower[used], others)[0]
-    return np.minimum(np.mean(distance_m, axis=1), _WIDEST_SPACING_M)
+    spacing_m: Floats = np.mean(distance_m, axis=1)
+    return spacing_m.clip(max=_WIDEST_SPACING_M)

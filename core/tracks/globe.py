@@ -17,7 +17,7 @@ def to_space(lon: Floats, lat: Floats) -> Floats:
     """Return points in metres from the Earth's centre, shaped (n, 3)."""
     east, north = np.radians(lon), np.radians(lat)
     ring = np.cos(north)
-    directions = np.column_stack([ring * np.cos(east), ring * np.sin(east), np.sin(north)])
+    directions: Floats = np.column_stack([ring * np.cos(east), ring * np.sin(east), np.sin(north)])
     return EARTH_RADIUS_M * directions
 
 

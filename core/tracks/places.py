@@ -68,7 +68,7 @@ def _on_the_clock(time_s: Floats, zone: ZoneInfo) -> Floats:
     """Return what local clocks showed, in seconds since a Monday's midnight."""
     quarters, which = np.unique(time_s // 900, return_inverse=True)  # clocks change on the quarter
     offsets = (datetime.fromtimestamp(900 * quarter, zone).utcoffset() for quarter in quarters)
-    offset_s = np.array([offset.total_seconds() if offset else 0.0 for offset in offsets])
+    offset_s: Floats = np.array([offset.total_seconds() if offset else 0.0 for offset in offsets])
     return time_s + offset_s[which] + 3 * _DAY_S  # 1970 began on a Thursday
 
 

@@ -35,7 +35,10 @@ def clean_tracks(batch: Batch, cells: Footprints | None) -> tuple[Tracks, Counte
         batch.track_id,
         batch.user_id,
         starts_of(kept.astype(np.int64))[batch.start],
-        *(values[kept] for values in (batch.time_s, batch.cell, batch.lon, batch.lat)),
+        batch.time_s[kept],
+        batch.cell[kept],
+        batch.lon[kept],
+        batch.lat[kept],
         footprints.take(kept),
     )
     return tracks, +Counter({text: int((verdict == code).sum()) for code, text in REASONS.items()})

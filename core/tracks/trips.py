@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..arrays import Floats, Ints, owners_of, ranges_of, starts_of
+from ..arrays import Floats, Ints, numbers_within, owners_of, ranges_of, starts_of
 from .drives import judge_trips
 from .footprints import Footprints
 from .globe import chords_m
@@ -91,6 +91,6 @@ def trips_between(tracks: Tracks, stays: Stays, silence_s: Floats) -> Trips:
 
 def numbered_ids(tracks: Tracks, track: Ints, separator: str) -> pa.Array:
     """Name things by their user and their number for that user, from 1. `track` is sorted."""
-    number = np.arange(len(track)) - np.searchsorted(track, track) + 1
+    number = pa.array(numbers_within(track)).cast(pa.string())
     user = tracks.track_id.take(track).cast(pa.string())
-    return pc.binary_join_element_wise(user, pa.array(number).cast(pa.string()), separator)
+    return pc.binary_join_element_wise(user, number, separator)

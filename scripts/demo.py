@@ -1,4 +1,4 @@
-"""Match the sample town through the dock, in the desktop that `scripts/desktop` starts."""
+"""Match the sample's whole days through the dock, in the desktop that `scripts/desktop` starts."""
 
 import os
 from pathlib import Path
@@ -23,10 +23,10 @@ def main(town: Path) -> None:
     project.setCrs(QgsCoordinateReferenceSystem("EPSG:3857"))
 
     dock = plugins["celltrail"].dock
-    tables = {table: str(town / f"{table}.csv") for table in ("towers", "records")}
+    tables = {"towers": str(town / "towers.csv"), "records": str(town / "days.csv")}
     dock.choices.replace({**tables, "roads": roads.id()})
     dock.show()
-    dock.match.runner.button.click()
+    dock.match.runner.buttons["match"].click()
     task, loop = dock.match.runner.task, QEventLoop()
     task.ended.connect(loop.quit)
     loop.exec()

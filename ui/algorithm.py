@@ -24,7 +24,8 @@ from .algorithm_parameters import define, read
 from .errors import CancelledError, JobError
 from .run import Run, Summary
 
-_OUTPUT_TABLES = {"match": ("routes",)}  # what a model's next step can take from a job's file
+# What a model's next step can take from a job's file, if the job's summary counts it.
+_OUTPUT_TABLES = {"match": ("routes", "stays"), "stays": ("stays",)}
 
 
 class JobAlgorithm(QgsProcessingAlgorithm):
@@ -79,7 +80,8 @@ class JobAlgorithm(QgsProcessingAlgorithm):
         summary = self._execute(feedback or QgsProcessingFeedback())
         outputs = {"summary": json.dumps(summary)}
         if out := self._values.get("out"):
-            outputs |= {"out": out, **{name: f"{out}|layername={name}" for name in self._tables}}
+            outputs["out"] = out
+            outputs |= {name: f"{out}|layername={name}" for name in self._tables if name in summary}
         if self._project:
             _load_styled(summary, self._project, context)
         return outputs

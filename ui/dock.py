@@ -1,7 +1,8 @@
 """The CellTrail panel."""
 
 from qgis.gui import QgisInterface, QgsDockWidget, QgsScrollArea
-from qgis.PyQt.QtWidgets import QFrame, QVBoxLayout, QWidget
+from qgis.PyQt.QtCore import QEvent
+from qgis.PyQt.QtWidgets import QApplication, QFrame, QVBoxLayout, QWidget
 
 from .choices import ProjectChoices
 from .engine_box import EngineBox
@@ -26,5 +27,11 @@ class Dock(QgsDockWidget):
         scroller.setFrameShape(QFrame.Shape.NoFrame)
         scroller.setWidgetResizable(True)
         scroller.setWidget(content)
-        scroller.setMinimumWidth(self.fontMetrics().averageCharWidth() * 48)
+        scroller.setMinimumWidth(self.fontMetrics().averageCharWidth() * 56)
         self.setWidget(scroller)
+        self._scroller = scroller
+        self.match.runner.loaded.connect(self._reveal_result)
+
+    def _reveal_result(self) -> None:
+        QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)  # it has only just grown
+        self._scroller.ensureWidgetVisible(self.match.result)

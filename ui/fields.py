@@ -22,6 +22,7 @@ from ..core.parameters import Kind, Parameter
 from . import results
 from .choices import Choices
 from .widgets import fill_row, tool_button
+from .zone_box import ZoneBox
 
 _FILE_FILTERS = {
     Kind.TABLE: "Tables (*.csv *.csv.gz *.tsv *.txt *.parquet *.gpkg *.shp *.geojson)",
@@ -44,7 +45,8 @@ class Field(QWidget):
         self.setObjectName(parameter.name)
         self._parameter = parameter
         self._choices = choices
-        self._editor = _EDITORS[parameter.kind](parameter)
+        create = _zone if parameter.name == "timezone" else _EDITORS[parameter.kind]
+        self._editor = create(parameter)
         self.widget = self._editor.widget
         self.widget.setToolTip(parameter.help)
         fill_row(self, self.widget)
@@ -148,6 +150,11 @@ def _output_file(parameter: Parameter) -> _Editor:
 def _text(parameter: Parameter) -> _Editor:
     box = QgsFilterLineEdit()
     return _Editor(box, box.valueChanged, lambda: box.text().strip() or None, box.setText)
+
+
+def _zone(parameter: Parameter) -> _Editor:
+    box = ZoneBox()
+    return _Editor(box, box.currentIndexChanged, box.currentData, box.show_zone)
 
 
 def _crs(parameter: Parameter) -> _Editor:

@@ -1,9 +1,9 @@
-"""The button that starts a job, with its progress and its outcome."""
+"""The buttons that start jobs, with the progress and the outcome of the one that runs."""
 
 from __future__ import annotations
 
 import html
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -22,23 +22,26 @@ from .widgets import plain_label, row
 
 
 class JobRunner(QWidget):
-    """Runs a job that writes a GeoPackage, and adds its layers to the project."""
+    """Runs one job at a time, and adds the layers of its GeoPackage to the project."""
 
     busy_changed = pyqtSignal(bool)
     loaded = pyqtSignal()
 
     def __init__(
-        self, iface: QgisInterface, job: Job, values: Callable[[], dict[str, Any]]
+        self, iface: QgisInterface, jobs: Mapping[str, Job], values: Callable[[Job], dict[str, Any]]
     ) -> None:
-        """`values` gives the job's parameters, or raises `JobError`."""
+        """`jobs` go by their buttons' texts. `values` gives parameters, or raises `JobError`."""
         super().__init__()
         self._iface = iface
-        self._job = job
         self._values = values
         self.task: JobTask | None = None
-        self.button = QPushButton(QgsApplication.getThemeIcon("mActionStart.svg"), job.name.title())
-        self.button.setToolTip(job.help)
-        self.button.clicked.connect(self._start)
+        self.buttons: dict[str, QPushButton] = {}
+        for text, job in jobs.items():
+            button = QPushButton(QgsApplication.getThemeIcon("mActionStart.svg"), text)
+            button.setToolTip(job.help)
+            button.clicked.connect(lambda _, job=job: self._start(job))
+            self.buttons[job.name] = button
+        self._button_row = row(*self.buttons.values())
         self.cancel_button = QPushButton("Cancel")
         self.cancel_button.setToolTip("Stop the job. Nothing is written.")
         self.cancel_button.clicked.connect(self._cancel)
@@ -47,17 +50,17 @@ class JobRunner(QWidget):
         self._message = plain_label()
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
-        for widget in (self.button, self._progress_row, self._message):
+        for widget in (self._button_row, self._progress_row, self._message):
             layout.addWidget(widget)
         self._set_task(None)
         QgsProject.instance().cleared.connect(self._abandon)
 
-    def _start(self) -> None:
+    def _start(self, job: Job) -> None:
         try:
-            values = self._values()
-            out = _output_path(values.get("out"), self._job)
+            values = self._values(job)
+            out = _output_path(values.get("out"), job)
             overwrite = "out" in values and out.exists()
-            run = Run(self._job, {**values, "out": str(out), "overwrite": overwrite})
+            run = Run(job, {**values, "out": str(out), "overwrite": overwrite})
         except JobError as error:
             self._complain(str(error))
             return
@@ -106,7 +109,7 @@ class JobRunner(QWidget):
         self.task = task
         busy = task is not None
         self._show_progress(0, "Starting…")
-        self.button.setVisible(not busy)
+        self._button_row.setVisible(not busy)
         self._progress_row.setVisible(busy)
         self._message.setVisible(busy)
         self.busy_changed.emit(busy)

@@ -1,79 +1,139 @@
-"""A match's result in the dock."""
+"""A job's result in the dock."""
 
 from __future__ import annotations
 
 import html
+from typing import cast
 
-from qgis.core import QgsProject, QgsVectorLayer
+from qgis.core import QgsDateTimeRange, QgsProject, QgsVectorLayer
 from qgis.gui import QgisInterface
-from qgis.PyQt.QtWidgets import QGroupBox, QPushButton, QVBoxLayout
+from qgis.PyQt.QtCore import QTimeZone
+from qgis.PyQt.QtWidgets import QGroupBox, QVBoxLayout
 
 from . import results
+from .day_picker import DayPicker
+from .pick_tool import PickTool
+from .playback import Player, period_of
 from .run import Summary
 from .trip_picker import TripPicker
-from .widgets import by_reason, plain_label
+from .widgets import by_reason, plain_label, row, tool_button
+
+_PICKABLE = ("stays", "routes", "trips", "unmatched")
 
 
 class ResultBox(QGroupBox):
-    """Shows the newest result, or the one in which the user last selected a trip."""
+    """Shows the newest result, or the one in which the user last selected something."""
 
     def __init__(self, iface: QgisInterface) -> None:
         super().__init__("Result")
         self._iface = iface
+        self._result = ""
         self.counts = plain_label()
-        self._unmatched = QPushButton("List the unmatched trips")
-        self._unmatched.setToolTip("Open their table. Select a row to see a trip's records.")
-        self._unmatched.clicked.connect(self._list_unmatched)
-        self.picker = TripPicker(iface)
+        self.trips, self.days = TripPicker(iface), DayPicker(iface)
+        self._picker: TripPicker | DayPicker = self.trips
+        self.player = Player(iface, self._period)
+        self.days.changed.connect(self.player.follow)
+        self.tool = PickTool(iface.mapCanvas(), lambda: self.layers)
+        self.tool.setParent(self)  # or it would outlive the plugin
+        on_map = tool_button(
+            "mActionSelect.svg", "Pick a stay or a route on the map", self._use_map
+        )
+        table = tool_button(
+            "mActionOpenTable.svg", "List the trips without a route, and why", self._list_trips
+        )
         layout = QVBoxLayout(self)
-        for widget in (self.counts, self._unmatched, self.picker):
+        for widget in (self.counts, row(self.player, on_map, table), self.trips, self.days):
             layout.addWidget(widget)
-        self.picker.result_changed.connect(self._show)
-        QgsProject.instance().layersRemoved.connect(self._replace_if_gone)
-        QgsProject.instance().readProject.connect(self._use_topmost)
+        project = QgsProject.instance()
+        project.layersAdded.connect(self._watch)
+        project.layersRemoved.connect(self._replace_if_gone)
+        project.readProject.connect(self._use_topmost)
+        self.hide()
+        self._watch(results.all_layers())
         self._use_topmost()
-        self._show()
 
     @property
-    def routes(self) -> QgsVectorLayer | None:
-        """The routes of the result that is shown."""
-        return results.layers_of(self.picker.result).get("routes")
+    def layers(self) -> dict[str, QgsVectorLayer]:
+        """The layers of the result that is shown, by style."""
+        return results.layers_of(self._result)
 
-    def zoom_to_routes(self) -> None:
-        """Bring all routes into view."""
-        if (routes := self.routes) is not None:
-            results.zoom(self._iface, routes, routes.extent())
+    def zoom_to_all(self) -> None:
+        """Bring all stays and routes into view."""
+        results.zoom(self._iface, (layer.extent() for layer in self._played_layers()))
+
+    def _played_layers(self) -> list[QgsVectorLayer]:
+        return [layer for style, layer in self.layers.items() if style in ("stays", "routes")]
+
+    def _period(self) -> QgsDateTimeRange | None:
+        return self.days.period() or period_of(self._played_layers())
+
+    def _use(self, result: str) -> None:
+        if result == self._result:
+            return
+        self._result = result
+        layer = next(iter(self.layers.values()), None)
+        self.setVisible(layer is not None)
+        self._picker.use("", QTimeZone.utc())
+        if layer is not None:
+            summary = results.summary_of(layer)
+            self.counts.setText(_report(summary))
+            path = layer.source().partition("|")[0]
+            self.counts.setToolTip(f"<p>Saved in {html.escape(path)}</p>")
+            self.player.zone = QTimeZone(summary["timezone"].encode())
+            self._picker = self.days if "stays" in summary else self.trips
+            self._picker.use(result, self.player.zone)
+            for picker in (self.trips, self.days):
+                picker.setVisible(picker is self._picker)
+
+    def _watch(self, layers: list[QgsVectorLayer]) -> None:
+        for layer in layers:
+            if results.style_of(layer) in _PICKABLE:
+                layer.selectionChanged.connect(self._follow_selection)
+        for result in dict.fromkeys(filter(None, map(results.result_of, layers))):
+            results.show_picked(result)  # a project saves what was picked, but no selection
+            self._use(result)
 
     def _replace_if_gone(self) -> None:
-        if self.routes is None:
+        if not self.layers:
             self._use_topmost()
 
     def _use_topmost(self) -> None:
         layers = QgsProject.instance().layerTreeRoot().layerOrder()
-        routes = (layer for layer in layers if results.style_of(layer) == "routes")
-        self.picker.use(next(map(results.result_of, routes), ""))
+        self._use(next(filter(None, map(results.result_of, layers)), ""))
 
-    def _show(self) -> None:
-        routes = self.routes
-        self.setVisible(routes is not None)
-        if routes is not None:
-            summary = results.summary_of(routes)
-            self.counts.setText(_tally(summary))
-            path = routes.source().partition("|")[0]
-            self.counts.setToolTip(f"<p>Saved in {html.escape(path)}</p>")
-            self._unmatched.setVisible(any(summary["unmatched"].values()))
+    def _follow_selection(self) -> None:
+        layer = cast("QgsVectorLayer", self.sender())
+        self._use(results.result_of(layer))
+        results.clear_selection(self._result, but=layer)
+        self._picker.pick(
+            layer.selectedFeatures()[0] if layer.selectedFeatureCount() == 1 else None
+        )
 
-    def _list_unmatched(self) -> None:
-        if (unmatched := results.layers_of(self.picker.result).get("unmatched")) is not None:
-            self._iface.showAttributeTable(unmatched)
+    def _use_map(self) -> None:
+        self._iface.mapCanvas().setMapTool(self.tool)
+
+    def _list_trips(self) -> None:
+        if (trips := self.layers.get("unmatched", self.layers.get("trips"))) is not None:
+            self._iface.showAttributeTable(trips)
 
 
-def _tally(summary: Summary) -> str:
+def _report(summary: Summary) -> str:
+    lines = [f"Stays: {summary['stays']:,}"] if "stays" in summary else []
+    if "routes" in summary:
+        lines += [f"Trips matched: {summary['routes']:,} of {summary['trips']:,}"]
+        if leaving := summary["routes_leaving_map"]:
+            lines += [f"Routes that leave the map: {leaving:,}"]
+        lines += by_reason("Unmatched:", summary["unmatched"])
+    else:
+        lines += [f"Trips: {summary['trips']:,}", *by_reason("Not drives:", summary["not_drives"])]
+    unused = {**summary["set_aside"], "not selected": summary["records_not_chosen"]}
     return "\n".join(
         [
-            f"Trips matched: {summary['routes']:,} of {summary['trips']:,}",
-            *by_reason("Unmatched:", summary["unmatched"]),
+            *lines,
             f"Records used: {summary['records_kept']:,} of {summary['records']:,}",
-            *by_reason("Set aside:", summary["set_aside"]),
+            *by_reason("Set aside:", unused),
+            *by_reason("Towers set aside:", summary["towers_set_aside"]),
+            *by_reason("Roads set aside:", summary.get("roads_set_aside", {})),
+            f"Times are in {summary['timezone']}",
         ]
     )

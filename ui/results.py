@@ -7,33 +7,55 @@ from __future__ import annotations
 
 import json
 import uuid
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from qgis.core import (
+    QgsCoordinateReferenceSystem,
+    QgsExpression,
     QgsExpressionContextUtils,
+    QgsFeature,
+    QgsFeatureRequest,
     QgsLayerTreeGroup,
     QgsMapLayer,
     QgsProject,
     QgsRectangle,
+    QgsReferencedRectangle,
     QgsVectorLayer,
 )
 from qgis.gui import QgisInterface
+from qgis.PyQt.QtCore import QSignalBlocker
 
-from . import sources
+from . import playback, sources
 from .run import Summary
+from .stay_symbols import stay_renderer
 
 RESOURCES = Path(__file__).parents[1] / "resources"
 
-# From the top of the map down: the style in resources/styles, then the table and the title.
+
+class _Layer(NamedTuple):
+    table: str
+    title: str
+    needs: str  # an entry of the summaries of those results that have the layer
+
+
+# From the top of the map down, by the name of the style in resources/styles.
 _LAYERS = {
-    "picked_records": ("records", "Records of the picked trip"),
-    "picked_route": ("routes", "Picked route"),
-    "routes": ("routes", "Routes"),
-    "towers": ("towers", "Towers"),
-    "unmatched": ("unmatched", "Unmatched trips"),
+    "picked_records": _Layer("records", "Records of the picked trip", "routes"),
+    "picked_stays": _Layer("stays", "Stays of the picked day", "stays"),
+    "picked_route": _Layer("routes", "Picked routes", "routes"),
+    "stays": _Layer("stays", "Stays", "stays"),
+    "leaving": _Layer("routes", "Routes that leave the map", "routes_leaving_map"),
+    "routes": _Layer("routes", "Routes", "routes"),
+    "towers": _Layer("towers", "Towers", "records"),
+    "trips": _Layer("trips", "Trips", "stays"),
+    "unmatched": _Layer("unmatched", "Unmatched trips", "unmatched"),
 }
+_FADING, _FADED_OPACITY = ("stays", "leaving", "routes"), 0.2
 _RESULT, _STYLE, _SUMMARY = "celltrail/result", "celltrail/style", "celltrail/summary"
-_ZOOM_MARGIN = 1.25  # leaves room for the towers around a route
+# Room for the towers around a route and for the labels of stays, also if there is only one.
+_ZOOM_SCALE, _ZOOM_MARGIN_DEG = 1.1, 0.005
 
 
 def open_layers(summary: Summary) -> list[QgsVectorLayer]:
@@ -43,15 +65,26 @@ def open_layers(summary: Summary) -> list[QgsVectorLayer]:
     result = uuid.uuid4().hex
     options = QgsVectorLayer.LayerOptions(loadDefaultStyle=False)
     layers = []
-    for style, (table, title) in _LAYERS.items():
+    for style, (table, title, needs) in _LAYERS.items():
+        if needs not in summary or (style == "leaving" and not summary[needs]):
+            continue
         layer = QgsVectorLayer(f"{summary['out']}|layername={table}", title, "ogr", options)
-        if layer.isValid():  # not every result has every table
-            layer.loadNamedStyle(str(RESOURCES / "styles" / f"{style}.qml"))
+        if layer.isValid():  # there are no towers if the records carry positions
+            _dress(layer, style)
             layer.setCustomProperty(_RESULT, result)
             layer.setCustomProperty(_STYLE, style)
             layer.setCustomProperty(_SUMMARY, json.dumps(summary))
             layers.append(layer)
     return layers
+
+
+def _dress(layer: QgsVectorLayer, style: str) -> None:
+    if (file := RESOURCES / "styles" / f"{style}.qml").exists():
+        layer.loadNamedStyle(str(file))
+    if _LAYERS[style].table == "stays":
+        layer.setRenderer(stay_renderer(picked=style == "picked_stays"))
+    if _LAYERS[style].table in ("stays", "routes"):
+        playback.enable(layer)
 
 
 def add_group(layers: list[QgsVectorLayer], name: str) -> None:
@@ -66,7 +99,7 @@ def add_group(layers: list[QgsVectorLayer], name: str) -> None:
     group = QgsLayerTreeGroup(name)
     group.setCustomProperty(_RESULT, result_of(layers[0]))
     for layer in layers:
-        group.addLayer(layer)
+        group.addLayer(layer).setExpanded(style_of(layer) in _FADING)  # the legends that matter
     group.setExpanded(False)  # QGIS 3.22 opens a group only on a change
     root.insertChildNode(0, group)
     group.setExpanded(True)
@@ -110,20 +143,55 @@ def summary_of(layer: QgsMapLayer) -> Summary:
     return dict(json.loads(layer.customProperty(_SUMMARY)))
 
 
-def show_trip(layer: QgsMapLayer, trip_id: str) -> None:
-    """Tell a layer's style which trip is picked, or that none is with "".
+def rows(layer: QgsVectorLayer | None, column: str, value: str) -> list[QgsFeature]:
+    """Return the features with an id, which the file has an index on. No layer has none."""
+    request = QgsFeatureRequest(QgsExpression(f"{column} = {QgsExpression.quotedString(value)}"))
+    return [] if layer is None else list(layer.getFeatures(request))
 
-    The styles filter on a variable, so the search for the trip's records is part of drawing the
-    map, which happens in the background.
+
+def clear_selection(result: str, but: QgsVectorLayer | None = None) -> None:
+    """Deselect a result's features, without that counting as a pick of nothing."""
+    for layer in layers_of(result).values():
+        if layer is not but and layer.selectedFeatureCount():
+            with QSignalBlocker(layer):
+                layer.removeSelection()
+            layer.triggerRepaint()
+
+
+def show_picked(
+    result: str,
+    trip: str = "",
+    routes: Sequence[str] = (),
+    stays: Mapping[str, Mapping[str, str]] | None = None,
+) -> None:
+    """Show one trip's records, some trips' routes and some stays, and fade the rest, if any.
+
+    The styles filter on variables, so the search for the features is part of drawing the map,
+    which happens in the background. A layer's variables hold only text.
     """
-    QgsExpressionContextUtils.setLayerVariable(layer, "celltrail_trip", trip_id)
-    layer.triggerRepaint()
+    variables = {
+        "picked_records": ("celltrail_trip", trip),
+        "picked_route": ("celltrail_routes", json.dumps(list(routes))),
+        "picked_stays": ("celltrail_stays", json.dumps(stays or {})),
+    }
+    for style, layer in layers_of(result).items():
+        if style in variables:
+            QgsExpressionContextUtils.setLayerVariable(layer, *variables[style])
+            layer.triggerRepaint()
+        elif style in _FADING:
+            layer.setOpacity(_FADED_OPACITY if trip or routes or stays else 1)
 
 
-def zoom(iface: QgisInterface, layer: QgsMapLayer, extent: QgsRectangle) -> None:
-    """Bring a part of a layer into view, if there is any."""
-    if not extent.isNull():
+def zoom(iface: QgisInterface, parts: Iterable[QgsRectangle]) -> None:
+    """Bring extents of a result's layers or features into view, if there are any."""
+    if boxes := [part for part in parts if not part.isNull()]:
+        extent = QgsRectangle(
+            min(part.xMinimum() for part in boxes) - _ZOOM_MARGIN_DEG,
+            min(part.yMinimum() for part in boxes) - _ZOOM_MARGIN_DEG,
+            max(part.xMaximum() for part in boxes) + _ZOOM_MARGIN_DEG,
+            max(part.yMaximum() for part in boxes) + _ZOOM_MARGIN_DEG,
+        )
+        degrees = QgsCoordinateReferenceSystem("EPSG:4326")
         canvas = iface.mapCanvas()
-        shown = canvas.mapSettings().layerExtentToOutputExtent(layer, extent)
-        canvas.setExtent(shown.scaled(_ZOOM_MARGIN))
+        canvas.setReferencedExtent(QgsReferencedRectangle(extent.scaled(_ZOOM_SCALE), degrees))
         canvas.refresh()

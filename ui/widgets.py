@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 
 from qgis.core import QgsApplication
 from qgis.PyQt.QtCore import Qt
-from qgis.PyQt.QtWidgets import QHBoxLayout, QLabel, QToolButton, QWidget
+from qgis.PyQt.QtWidgets import QHBoxLayout, QLabel, QLineEdit, QToolButton, QWidget
 
 from .run import Summary
 
@@ -29,6 +29,25 @@ def tool_button(icon: str, tooltip: str, action: Callable[[], object]) -> QToolB
     button.setAccessibleName(tooltip)
     button.clicked.connect(action)
     return button
+
+
+def arrows(what: str, step: Callable[[int], None]) -> tuple[QToolButton, QToolButton]:
+    """Return the buttons that step back and forth."""
+    return (
+        tool_button("mActionArrowLeft.svg", f"Previous {what}", lambda: step(-1)),
+        tool_button("mActionArrowRight.svg", f"Next {what}", lambda: step(1)),
+    )
+
+
+def id_box(what: str, pick: Callable[[str], None]) -> QLineEdit:
+    """Return a box that picks the id in it on Enter, and "" once it is emptied."""
+    box = QLineEdit()
+    box.setPlaceholderText(f"{what.title()} id")
+    box.setToolTip(f"Type a {what}'s id and press Enter. Clear it to see all.")
+    box.setClearButtonEnabled(True)
+    box.returnPressed.connect(lambda: pick(box.text()))
+    box.textEdited.connect(lambda text: None if text else pick(""))
+    return box
 
 
 def fill_row(parent: QWidget, wide: QWidget, *narrow: QWidget) -> None:

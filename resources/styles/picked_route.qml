@@ -1,14 +1,14 @@
-<!-- The route of the trip that the variable names, on a white band that lifts it off the others. -->
+<!-- The routes of the trips that the variable lists, on a white band that lifts them off the others. -->
 <qgis version="3.22.0" styleCategories="Symbology">
   <renderer-v2 type="RuleRenderer">
     <rules key="root">
-      <rule key="route" symbol="route" label="" filter="trip_id = @celltrail_trip"/>
+      <rule key="route" symbol="route" label="" filter="array_contains(from_json(@celltrail_routes), trip_id)"/>
     </rules>
     <symbols>
       <symbol name="route" type="line">
         <layer class="SimpleLine">
           <prop k="line_color" v="255,255,255,255"/>
-          <prop k="line_width" v="2.6"/>
+          <prop k="line_width" v="2"/>
           <prop k="joinstyle" v="round"/>
           <prop k="capstyle" v="round"/>
         </layer>
@@ -26,7 +26,7 @@
         </layer>
         <layer class="SimpleLine">
           <prop k="line_color" v="30,30,30,255"/>
-          <prop k="line_width" v="1"/>
+          <prop k="line_width" v="0.8"/>
           <prop k="joinstyle" v="round"/>
           <prop k="capstyle" v="round"/>
         </layer>

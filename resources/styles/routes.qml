@@ -1,5 +1,5 @@
 <!-- Routes from blue (sure) to brown (doubtful), which colour-blind readers can tell apart.
-     Surer ones lie on top, and all fade while a trip is picked. -->
+     Surer ones lie on top. -->
 <qgis version="3.22.0" styleCategories="Symbology">
   <renderer-v2 type="graduatedSymbol" attr="confidence" enableorderby="1">
     <orderby>
@@ -13,17 +13,6 @@
     </ranges>
     <symbols>
       <symbol name="high" type="line">
-        <data_defined_properties>
-          <Option type="Map">
-            <Option name="properties" type="Map">
-              <Option name="alpha" type="Map">
-                <Option name="active" type="bool" value="true"/>
-                <Option name="type" type="int" value="3"/>
-                <Option name="expression" type="QString" value="if(length(@celltrail_trip), 12, 100)"/>
-              </Option>
-            </Option>
-          </Option>
-        </data_defined_properties>
         <layer class="SimpleLine">
           <prop k="line_color" v="33,102,172,255"/>
           <prop k="line_width" v="0.45"/>
@@ -43,17 +32,6 @@
         </layer>
       </symbol>
       <symbol name="fair" type="line">
-        <data_defined_properties>
-          <Option type="Map">
-            <Option name="properties" type="Map">
-              <Option name="alpha" type="Map">
-                <Option name="active" type="bool" value="true"/>
-                <Option name="type" type="int" value="3"/>
-                <Option name="expression" type="QString" value="if(length(@celltrail_trip), 12, 100)"/>
-              </Option>
-            </Option>
-          </Option>
-        </data_defined_properties>
         <layer class="SimpleLine">
           <prop k="line_color" v="103,169,207,255"/>
           <prop k="line_width" v="0.45"/>
@@ -73,17 +51,6 @@
         </layer>
       </symbol>
       <symbol name="doubtful" type="line">
-        <data_defined_properties>
-          <Option type="Map">
-            <Option name="properties" type="Map">
-              <Option name="alpha" type="Map">
-                <Option name="active" type="bool" value="true"/>
-                <Option name="type" type="int" value="3"/>
-                <Option name="expression" type="QString" value="if(length(@celltrail_trip), 12, 100)"/>
-              </Option>
-            </Option>
-          </Option>
-        </data_defined_properties>
         <layer class="SimpleLine">
           <prop k="line_color" v="241,163,64,255"/>
           <prop k="line_width" v="0.45"/>
@@ -103,17 +70,6 @@
         </layer>
       </symbol>
       <symbol name="low" type="line">
-        <data_defined_properties>
-          <Option type="Map">
-            <Option name="properties" type="Map">
-              <Option name="alpha" type="Map">
-                <Option name="active" type="bool" value="true"/>
-                <Option name="type" type="int" value="3"/>
-                <Option name="expression" type="QString" value="if(length(@celltrail_trip), 12, 100)"/>
-              </Option>
-            </Option>
-          </Option>
-        </data_defined_properties>
         <layer class="SimpleLine">
           <prop k="line_color" v="179,88,6,255"/>
           <prop k="line_width" v="0.45"/>

@@ -1,0 +1,83 @@
+"""One user's stays and trips, by local day and in words."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from itertools import zip_longest
+
+from qgis.core import QgsDateTimeRange, QgsFeature, QgsVectorLayer
+from qgis.PyQt.QtCore import QDate, QDateTime, QTimeZone
+
+from . import results
+
+
+class Diary:
+    """Its entries are features in order of time: stays, routes, and trips without a route."""
+
+    def __init__(self, layers: Mapping[str, QgsVectorLayer], user: str, zone: QTimeZone) -> None:
+        self._zone = zone
+        self.stays, routes, trips = (
+            results.rows(layers.get(style), "user_id", user)
+            for style in ("stays", "routes", "trips")
+        )
+        journeys = {trip["trip_id"]: trip for trip in (*trips, *routes)}
+        self._entries = sorted(
+            [*self.stays, *journeys.values()], key=lambda entry: (entry["start"], entry["end"])
+        )
+        days = set()
+        for entry in self._entries:
+            first, last = self.day_of(entry["start"]), self.day_of(entry["end"])
+            days.update(map(first.addDays, range(first.daysTo(last) + 1)))
+        self.days = sorted(days)
+
+    def day_of(self, time: QDateTime) -> QDate:
+        """Return the local date at a time."""
+        return time.toTimeZone(self._zone).date()
+
+    def period(self, day: QDate) -> QgsDateTimeRange:
+        """Return a local day's first and last moment."""
+        return QgsDateTimeRange(day.startOfDay(self._zone), day.endOfDay(self._zone))
+
+    def entries(self, day: QDate) -> list[QgsFeature]:
+        """Return the entries of which any part falls on a day."""
+        return [e for e in self._entries if self.day_of(e["start"]) <= day <= self.day_of(e["end"])]
+
+    def lines(self, day: QDate) -> list[str]:
+        """Return a line for each of a day's entries. Stays are numbered."""
+        lines, number = [], 0
+        for entry in self.entries(day):
+            times = "\N{EN DASH}".join(self._clock(entry[edge], day) for edge in ("start", "end"))
+            if is_stay(entry):
+                number += 1
+                lines.append(f"{number}. {entry['kind'].title()} {times}")
+            else:
+                lines.append(f"   {times} {describe_trip(entry)}")
+        return lines
+
+    def stay_marks(self, day: QDate) -> dict[str, dict[str, str]]:
+        """Return each stay's label, and the next stay's point unless a route leads there."""
+        drawn = [pair for pair in zip(self.entries(day), self.lines(day)) if pair[0].hasGeometry()]
+        marks = {}
+        for (entry, line), following in zip_longest(drawn, (entry for entry, _ in drawn[1:])):
+            if is_stay(entry):
+                marks[entry["stay_id"]] = {"label": line}
+                if following is not None and is_stay(following):
+                    marks[entry["stay_id"]]["next"] = following.geometry().asWkt()
+        return marks
+
+    def _clock(self, time: QDateTime, day: QDate) -> str:
+        local = time.toTimeZone(self._zone)
+        return local.toString("HH:mm" if local.date() == day else "ddd HH:mm")
+
+
+def is_stay(feature: QgsFeature) -> bool:
+    """Say whether a result's feature is a stay."""
+    return feature.fieldNameIndex("kind") >= 0
+
+
+def describe_trip(trip: QgsFeature) -> str:
+    """Return a route's length and confidence, or why a trip has no route."""
+    if not trip.hasGeometry():
+        return str(trip["reason"] or "trip")
+    route = f"{trip['length_m'] / 1000:.1f} km, confidence {trip['confidence']:.2f}"
+    return f"{route}, leaves the map" if trip["leaves_map"] else route

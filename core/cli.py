@@ -12,6 +12,7 @@ from tqdm import tqdm
 from . import jobs
 from .errors import InputError
 from .parameters import JOBS, Kind, Parameter
+from .progress import Figures
 
 _ARGUMENT_OPTIONS: dict[Kind, dict[str, Any]] = {
     Kind.INTEGER: {"type": int},
@@ -31,7 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         with tqdm(total=1, bar_format="{l_bar}{bar}| {elapsed}", leave=False, disable=None) as bar:
 
-            def show(done: float, message: str) -> None:
+            def show(done: float, message: str, figures: Figures) -> None:
                 bar.n = done
                 bar.set_description(message)
 
@@ -58,11 +59,13 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _add_argument(command: argparse.ArgumentParser, parameter: Parameter) -> None:
-    options = {"help": parameter.help, **_ARGUMENT_OPTIONS.get(parameter.kind, {})}
+    options: dict[str, Any] = {"help": parameter.help, **_ARGUMENT_OPTIONS.get(parameter.kind, {})}
     if parameter.default:
         options["help"] += f" Default: {parameter.default} {parameter.unit}".rstrip() + "."
-    if parameter.choices:
+    if parameter.kind is Kind.CHOICE:
         options["choices"] = parameter.choices
+    if parameter.kind is Kind.CHOICES:
+        options |= {"nargs": "+", "action": "extend", "metavar": "|".join(parameter.choices)}
     if parameter.positional:
         command.add_argument(parameter.name, **options)
     else:

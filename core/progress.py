@@ -4,7 +4,10 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-Listener = Callable[[float, str], None]
+Figures = dict[str, float]
+"""The newest point of each curve that a job draws, such as its loss, by name."""
+
+Listener = Callable[[float, str, Figures], None]
 """Receives the share of the job that is done, from 0 to 1, and what is happening now."""
 
 
@@ -15,10 +18,10 @@ class Progress:
         self._listener = listener
         self.seconds: dict[str, float] = {}
 
-    def report(self, done: float, message: str) -> None:
+    def report(self, done: float, message: str, **figures: float) -> None:
         """Say how far the job is."""
         if self._listener:
-            self._listener(done, message)
+            self._listener(done, message, figures)
 
     @contextmanager
     def phase(self, name: str) -> Iterator[None]:

@@ -25,6 +25,8 @@ def check(job: Job, given: Mapping[str, Any]) -> Settings:
 def _checked(parameter: Parameter, value: Any) -> Any:
     if value is None:
         return parameter.default
+    if parameter.kind is Kind.CHOICES:
+        return _several(parameter, value)
     if parameter.choices and value not in parameter.choices:
         raise InputError(f"{parameter.name} must be one of: {', '.join(parameter.choices)}.")
     if parameter.limits:
@@ -35,7 +37,7 @@ def _checked(parameter: Parameter, value: Any) -> Any:
             raise InputError(f"{parameter.name} must be {number} from {low} to {high}.")
         return int(value) if whole else float(value)
     match parameter.kind:
-        case Kind.OUTPUT_FILE | Kind.OUTPUT_FOLDER:
+        case Kind.MODEL | Kind.OUTPUT_FILE | Kind.OUTPUT_MODEL | Kind.OUTPUT_FOLDER:
             return Path(value)
         case Kind.TABLE | Kind.LINES if isinstance(value, os.PathLike):
             return os.fspath(value)
@@ -46,6 +48,14 @@ def _checked(parameter: Parameter, value: Any) -> Any:
         case Kind.EXTENT:
             return _extent(value)
     return value
+
+
+def _several(parameter: Parameter, value: str | list[str]) -> list[str]:
+    texts = [value] if isinstance(value, str) else value
+    chosen = {part.strip() for text in texts for part in text.split(",")} - {""}
+    if not chosen <= set(parameter.choices):
+        raise InputError(f"{parameter.name} takes any of: {', '.join(parameter.choices)}.")
+    return [choice for choice in parameter.choices if choice in chosen]
 
 
 def _column_choices(value: Mapping[str, str] | list[str]) -> dict[str, str]:

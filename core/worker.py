@@ -2,8 +2,8 @@
 
 Standard input brings one line, `{"job": name, "parameters": {...}}`, so that no id shows in the
 list of processes. Closing standard input cancels the job, which also ends it if QGIS dies.
-Standard output carries JSON lines: any number of `{"done": 0.4, "message": text}`, then either
-`{"summary": {...}}` or `{"error": text}`.
+Standard output carries JSON lines: any number of `{"done": 0.4, "message": text, "figures": {}}`,
+then either `{"summary": {...}}` or `{"error": text}`.
 """
 
 import _thread
@@ -26,7 +26,7 @@ def main() -> int:
         summary = jobs.run(
             request["job"],
             request["parameters"],
-            lambda done, message: _send(done=done, message=message),
+            lambda done, message, figures: _send(done=done, message=message, figures=figures),
         )
     except InputError as error:
         _send(error=str(error))

@@ -1,0 +1,29 @@
+"""Every job's parameters, declared once.
+
+The command line, the Python functions, the Processing algorithms and the dock all read them here.
+This package runs inside QGIS too, so it needs only the standard library.
+"""
+
+from .evaluation import EVALUATE
+from .inputs import INSPECT, SAMPLE
+from .kinds import Job, Kind, Parameter
+from .matching import MATCH, STAYS
+from .roles import ROLES, Role
+from .training import TRAIN
+
+__all__ = [
+    "EVALUATE",
+    "INSPECT",
+    "JOBS",
+    "MATCH",
+    "ROLES",
+    "SAMPLE",
+    "STAYS",
+    "TRAIN",
+    "Job",
+    "Kind",
+    "Parameter",
+    "Role",
+]
+
+JOBS = {job.name: job for job in (MATCH, STAYS, INSPECT, SAMPLE)}

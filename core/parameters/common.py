@@ -1,0 +1,132 @@
+"""The parameters that several jobs share."""
+
+from .kinds import Kind, Parameter
+
+ROADS = Parameter(
+    "roads",
+    Kind.LINES,
+    "Roads",
+    "An .osm.pbf or .osm file, or any vector file of lines. Or give a place or an extent.",
+)
+RECORDS = Parameter(
+    "records",
+    Kind.TABLE,
+    "Records",
+    "A time, a trip or user, and a cell or a position in each row.",
+    required=True,
+)
+TOWERS = Parameter(
+    "towers",
+    Kind.TABLE,
+    "Towers",
+    "Each cell's position, with its azimuth if known. Not needed if records carry positions.",
+)
+READING = (
+    Parameter(
+        "columns",
+        Kind.COLUMNS,
+        "Columns",
+        "Corrections to the guessed columns, such as records.time=seen or towers.cell_id=lac+cid."
+        " Nothing after = means that no column has that role.",
+        advanced=True,
+    ),
+    Parameter(
+        "crs",
+        Kind.CRS,
+        "CRS of x and y",
+        "The CRS of inputs that do not state their own. Longitude and latitude if not given.",
+        advanced=True,
+    ),
+    Parameter(
+        "timezone",
+        Kind.TEXT,
+        "Time zone",
+        "The local time zone, such as Europe/Lisbon. Found from the positions if not given.",
+        advanced=True,
+    ),
+    Parameter(
+        "date",
+        Kind.TEXT,
+        "Date",
+        "The day, as YYYY-MM-DD, of records that hold only a time of day.",
+        advanced=True,
+    ),
+    Parameter(
+        "date_order",
+        Kind.CHOICE,
+        "Date order",
+        "How to read a date such as 01/02/2024. Needed only if the dates leave it open.",
+        choices=("day-first", "month-first"),
+        advanced=True,
+    ),
+)
+THREADS = Parameter(
+    "threads",
+    Kind.INTEGER,
+    "Threads",
+    "How many processor cores to use; 0 uses all. The result is the same for any number.",
+    default=0,
+    limits=(0, 1024),
+    advanced=True,
+)
+SEED = Parameter(
+    "seed",
+    Kind.INTEGER,
+    "Seed",
+    "The same seed gives the same result.",
+    default=0,
+    limits=(0, 2**31 - 1),
+    advanced=True,
+)
+OUT = Parameter("out", Kind.OUTPUT_FILE, "Result", "The GeoPackage to write.", required=True)
+OVERWRITE = Parameter("overwrite", Kind.FLAG, "Overwrite", "Replace an earlier result.", False)
+
+STAY_RULES = (
+    Parameter(
+        "stay_radius",
+        Kind.NUMBER,
+        "Stay radius",
+        "How far GPS records of a stay may lie from their mean. Cells set their own radius.",
+        default=200.0,
+        unit="m",
+        limits=(10, 5000),
+        advanced=True,
+    ),
+    Parameter(
+        "stay_span",
+        Kind.NUMBER,
+        "Shortest stay",
+        "How long a stay lasts at least. For cells, the time to crawl through one is added.",
+        default=10.0,
+        unit="min",
+        limits=(1, 1440),
+        advanced=True,
+    ),
+    Parameter(
+        "stay_gap",
+        Kind.NUMBER,
+        "Longest gap",
+        "A longer silence ends a stay or a trip. For cells, it grows for phones seen seldom.",
+        default=120.0,
+        unit="min",
+        limits=(1, 10080),
+        advanced=True,
+    ),
+)
+
+DOWNLOAD = (
+    Parameter(
+        "place",
+        Kind.TEXT,
+        "Download roads of a place",
+        "A place whose roads to download. Its name is sent to OpenStreetMap's servers.",
+        advanced=True,
+    ),
+    Parameter(
+        "extent",
+        Kind.EXTENT,
+        "Download roads of an extent",
+        "An area whose roads to download. It is sent to OpenStreetMap's servers.",
+        advanced=True,
+    ),
+)

@@ -1,0 +1,27 @@
+"""The job that scores routes."""
+
+from .common import OVERWRITE, READING, ROADS
+from .kinds import Job, Kind, Parameter
+
+EVALUATE = Job(
+    "evaluate",
+    "Evaluate routes",
+    "Scores matched routes against true routes or GPS: precision and recall by length.",
+    (
+        Parameter(
+            "routes", Kind.TABLE, "Routes", "The GeoPackage that match wrote.", required=True
+        ),
+        Parameter(
+            "truth",
+            Kind.TABLE,
+            "True routes or GPS",
+            "Where the trips really went: lines, or GPS points with times.",
+            required=True,
+        ),
+        ROADS,
+        Parameter("model", Kind.MODEL, "Model", "A trained model, to plot its cell vectors."),
+        *READING,
+        Parameter("out", Kind.OUTPUT_FOLDER, "Folder", "Where to write the tables and plots."),
+        OVERWRITE,
+    ),
+)

@@ -1,0 +1,33 @@
+"""The jobs that show and make inputs."""
+
+from .common import OVERWRITE, READING, SEED, TOWERS
+from .kinds import Job, Kind, Parameter
+from .roles import ROLES
+
+INSPECT = Job(
+    "inspect",
+    "Inspect an input",
+    "Shows how a file would be read: its first rows, its columns' roles and a summary.",
+    (
+        Parameter("file", Kind.TABLE, "File", "The input.", required=True, positional=True),
+        Parameter(
+            "table",
+            Kind.CHOICE,
+            "Read as",
+            "What the file holds. Guessed from its columns if not given.",
+            choices=tuple(ROLES),
+        ),
+        TOWERS,
+        *READING,
+    ),
+)
+SAMPLE = Job(
+    "sample",
+    "Make a sample town",
+    "Simulates a town with its roads, towers, POIs, commuters' records and true routes.",
+    (
+        Parameter("out", Kind.OUTPUT_FOLDER, "Folder", "The folder to write.", required=True),
+        SEED,
+        OVERWRITE,
+    ),
+)

@@ -1,0 +1,57 @@
+"""What a declaration is made of."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+
+class Kind(Enum):
+    """What a parameter holds, which decides its flag, its widget and its check."""
+
+    TABLE = auto()  # a file, `file|layername=name`, or a data frame in Python
+    LINES = auto()  # the same, with lines; or an OpenStreetMap file
+    MODEL = auto()  # a .safetensors file that `train` wrote
+    OUTPUT_FILE = auto()  # a GeoPackage
+    OUTPUT_MODEL = auto()
+    OUTPUT_FOLDER = auto()
+    TEXT = auto()
+    TEXTS = auto()
+    COLUMNS = auto()  # `role=column` texts; a mapping in Python
+    CRS = auto()
+    EXTENT = auto()  # `west,south,east,north` in degrees
+    CHOICE = auto()
+    CHOICES = auto()  # any of the choices: a list, or a text with commas
+    INTEGER = auto()
+    NUMBER = auto()
+    FLAG = auto()
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """One setting of a job."""
+
+    name: str
+    kind: Kind
+    label: str
+    help: str
+    default: str | float | None = None
+    required: bool = False
+    positional: bool = False
+    advanced: bool = False
+    unit: str = ""
+    limits: tuple[float, float] | None = None
+    choices: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Job:
+    """Something that CellTrail does, under one name on every interface."""
+
+    name: str
+    label: str
+    help: str
+    parameters: tuple[Parameter, ...]
+
+    def __getitem__(self, name: str) -> Parameter:
+        return {parameter.name: parameter for parameter in self.parameters}[name]

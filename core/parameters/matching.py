@@ -1,0 +1,67 @@
+"""The jobs that find routes and stays."""
+
+from .common import (
+    DOWNLOAD,
+    OUT,
+    OVERWRITE,
+    READING,
+    RECORDS,
+    ROADS,
+    SEED,
+    STAY_RULES,
+    THREADS,
+    TOWERS,
+)
+from .kinds import Job, Kind, Parameter
+
+MATCH = Job(
+    "match",
+    "Match records to roads",
+    "Finds the route of each trip on the road network. Whole days are first cut at their stays.",
+    (
+        RECORDS,
+        TOWERS,
+        ROADS,
+        *DOWNLOAD,
+        Parameter("method", Kind.CHOICE, "Method", "The matcher.", "search", choices=("search",)),
+        Parameter(
+            "only",
+            Kind.TEXTS,
+            "Only these trips or users",
+            "Match only the trips with these ids, or these users where records name no trip.",
+            advanced=True,
+        ),
+        Parameter(
+            "turn_penalty",
+            Kind.NUMBER,
+            "Turn penalty",
+            "The driving time that a driver would give to avoid a turn.",
+            default=10.0,
+            unit="s",
+            limits=(0, 600),
+            advanced=True,
+        ),
+        Parameter(
+            "u_turn_penalty",
+            Kind.NUMBER,
+            "U-turn penalty",
+            "The driving time that a driver would give to avoid a U-turn.",
+            default=40.0,
+            unit="s",
+            limits=(0, 600),
+            advanced=True,
+        ),
+        *STAY_RULES,
+        *READING,
+        THREADS,
+        SEED,
+        OUT,
+        OVERWRITE,
+    ),
+)
+STAYS = Job(
+    "stays",
+    "Find stays",
+    "Finds where each user stayed, their home and workplace, and the trips between the stays.",
+    (RECORDS, TOWERS, *STAY_RULES, *READING, OUT, OVERWRITE),
+)

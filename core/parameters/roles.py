@@ -1,0 +1,44 @@
+"""The meanings that the columns of each input can have."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Role:
+    """The meaning that a column of an input can have."""
+
+    name: str
+    label: str
+    help: str
+    compound: bool = False  # several columns may share the role
+
+
+_POSITION = (
+    Role("lon", "Longitude or x", "Degrees east, or x in the given CRS."),
+    Role("lat", "Latitude or y", "Degrees north, or y in the given CRS."),
+)
+_CELL = Role("cell_id", "Cell", "One column, or several such as MCC, MNC, LAC and CID.", True)
+
+ROLES: dict[str, tuple[Role, ...]] = {
+    "records": (
+        Role("trip_id", "Trip", "The trip that a record belongs to."),
+        Role("user_id", "User", "The phone that a record belongs to."),
+        Role("time", "Time", "One column, or a date and a time of day.", True),
+        _CELL,
+        *_POSITION,
+    ),
+    "towers": (
+        _CELL,
+        *_POSITION,
+        Role("azimuth", "Azimuth", "Where the antenna points, in degrees clockwise from north."),
+        Role("range", "Range", "How far the cell reaches, in metres."),
+    ),
+    "roads": (
+        Role("id", "Id", "Names a feature in the results. The feature id if not given."),
+        Role("direction", "Direction", "Whether a road is one-way, and which way."),
+        Role("class", "Class", "motorway, primary, residential and so on, or 1 (major) to 7."),
+        Role("speed", "Speed", "The speed limit in km/h, or with its unit, as in 30 mph."),
+    ),
+}

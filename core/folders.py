@@ -2,10 +2,13 @@
 
 import hashlib
 import os
+import re
 from functools import cache
 from pathlib import Path
 
 import platformdirs
+
+_OWN_IMPORT = re.compile(rb"^from (\.+)([\w.]+) import", re.MULTILINE)
 
 
 def cache_folder(subject: str) -> Path:
@@ -15,9 +18,12 @@ def cache_folder(subject: str) -> Path:
 
 
 @cache
-def code_digest(package: Path) -> str:
-    """Return a name that changes with a package's code, so that nothing stale is reused."""
-    digest = hashlib.sha256()
-    for module in sorted(package.glob("*.py")):
-        digest.update(module.read_bytes())
+def code_digest(module: Path) -> str:
+    """Return a name that changes with a module or any that it imports, so nothing stale is used."""
+    code = module.read_bytes()
+    digest = hashlib.sha256(code)
+    for dots, name in _OWN_IMPORT.findall(code):
+        imported = module.parents[len(dots) - 1].joinpath(*name.decode().split("."))
+        if imported.with_suffix(".py").is_file():
+            digest.update(code_digest(imported.with_suffix(".py")).encode())
     return digest.hexdigest()[:16]

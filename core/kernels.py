@@ -15,12 +15,12 @@ def kernel(function: Function) -> Function:
     """Compile a function on its first call, keep the result on disk, and release the GIL.
 
     numba's own cache misses a change to a callee in another file. Ours is keyed by the code of
-    the whole package, so a kernel may call any kernel of its own package.
+    every module that the kernel's own imports.
     """
-    package = Path(function.__code__.co_filename).parent
+    module = Path(function.__code__.co_filename)
     config: Any = numba.config
     usual = config.CACHE_DIR
-    config.CACHE_DIR = str(cache_folder("kernels") / code_digest(package))
+    config.CACHE_DIR = str(cache_folder("kernels") / code_digest(module))
     try:
         return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
     finally:

@@ -21,7 +21,8 @@ _PARTS = get_type_hints(Network)
 
 def cached_network(digest: str, read: Callable[[], Ways]) -> Network:
     """Return the network of the roads with this digest, building it only if it is not stored."""
-    path = cache_folder("roads") / f"{digest}-{code_digest(Path(__file__).parent)}.npz"
+    readers_and_builders = code_digest(Path(__file__).with_name("sources.py"))
+    path = cache_folder("roads") / f"{digest}-{readers_and_builders}.npz"
     with suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):  # absent or damaged
         return _load(path)
     network = build_network(read())

@@ -11,6 +11,7 @@ from ..arrays import Floats, Ints
 KMH_PER_MPH = 1.609344
 _SHARE_OF_LIMIT = 0.8  # junctions and other traffic keep the mean speed below the limit
 _TOWN_KMH = 40.0
+_UNCLASSED_KMH = 50.0  # on a map that has no classes at all, where any line may be a main road
 _DISTANCE_WEIGHT = 0.1  # drivers mostly save time, but give a little of it for a shorter way
 _LIMIT = re.compile(r"\s*(\d+(?:[.,]\d+)?)\s*(mph)?", re.IGNORECASE)
 
@@ -59,6 +60,8 @@ def free_flow_kmh(road_class: Ints, limit: Floats) -> Floats:
     class, or a signed back street would look faster than the unsigned main road beside it.
     """
     speed: Floats = np.array([entry.usual_kmh for entry in CLASSES], dtype=float)[road_class]
+    if (road_class == CLASS_NUMBER["road"]).all():
+        speed[:] = _UNCLASSED_KMH
     signed = ~np.isnan(limit)
     for number in np.unique(road_class[signed]):
         these = signed & (road_class == number)

@@ -22,7 +22,8 @@ _TAIL = 4.0  # the lower, the more often a far cell serves
 
 _FASTEST = 1.1  # free-flow seconds that a driver can cover in a second
 _SLACK_S = 20.0  # because a fix is placed only roughly along the road
-_HURRY_COST_PER_S = 0.1
+_HURRY_COST_PER_S = 0.15
+_HURRY_TAIL = 2.0  # the cost levels off, because a map's speeds can be far too low
 _USUAL = 0.5  # free-flow seconds that traffic covers in a second, stops included
 _IDLE_SHARE = 0.4  # of the cost of driving, paid for time that no driving explains
 
@@ -37,6 +38,13 @@ class Penalties(NamedTuple):
         """Return the seconds for each `turns.Turn`."""
         out_of_median_s = max(_MEDIAN_SHARE * self.u_turn_s - self.turn_s, 0.0)
         return 0.0, self.turn_s, self.u_turn_s, out_of_median_s
+
+
+class Attitude(NamedTuple):
+    """How hard one try at a trip looks."""
+
+    beam: float  # places that cost this much more than the best are dropped
+    rate: float  # a factor on the costs of driving and of its pace
 
 
 @kernel
@@ -58,5 +66,6 @@ def emission(fix: Any, distance_m: float) -> float:
 def pace(drive_s: float, elapsed_s: float, per_s: float) -> float:
     """Return the cost of covering so much free-flow time in the time that passed."""
     hurry_s = max(drive_s - _FASTEST * elapsed_s - _SLACK_S, 0.0)
-    idle_s = max(_USUAL * elapsed_s - drive_s, 0.0)
-    return _HURRY_COST_PER_S * hurry_s + _IDLE_SHARE * per_s * idle_s
+    if hurry_s:
+        return _HURRY_TAIL * math.log(1 + _HURRY_COST_PER_S * hurry_s / _HURRY_TAIL)
+    return _IDLE_SHARE * per_s * max(_USUAL * elapsed_s - drive_s, 0.0)

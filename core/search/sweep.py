@@ -13,7 +13,7 @@ from ..kernels import kernel
 from ..roads.pieces import Pieces
 from .fixes import END_SIGMAS, REACH_SIGMAS, Fixes
 from .lattice import BUCKETS, NONE, Labels, Workspace, cost_so_far, reset
-from .model import cost_per_s, emission, pace
+from .model import Attitude, cost_per_s, emission, pace
 from .nearby import nearest_on, pieces_in_row, squares_within
 
 TurnSeconds = tuple[float, float, float, float]
@@ -35,7 +35,7 @@ class _Goal(NamedTuple):
 
 @kernel
 def fill_lattice(
-    pieces: Pieces, fixes: Fixes, turn_s: TurnSeconds, beam: float, work: Workspace
+    pieces: Pieces, fixes: Fixes, turn_s: TurnSeconds, how: Attitude, work: Workspace
 ) -> tuple[int, int]:
     """Label every fix in turn. Return the range of the last fix's labels: empty if out of room."""
     end = _label_start(pieces, fixes[0], work.labels)
@@ -43,7 +43,7 @@ def fill_lattice(
     for k in range(1, len(fixes)):
         if end <= first:
             break
-        first, end = end, _sweep(pieces, fixes[k - 1], fixes[k], turn_s, beam, work, first, end)
+        first, end = end, _sweep(pieces, fixes[k - 1], fixes[k], turn_s, how, work, first, end)
     return first, end
 
 
@@ -68,7 +68,7 @@ def _sweep(
     before: Any,
     fix: Any,
     turn_s: TurnSeconds,
-    beam: float,
+    how: Attitude,
     work: Workspace,
     old_first: int,
     first: int,
@@ -81,8 +81,8 @@ def _sweep(
     piece, move = pieces.piece, pieces.move
     if 2 * first - old_first + _MOVES > len(labels):
         return first
-    goal = _goal(before, fix)
-    elapsed_s = fix.time_s - before.time_s
+    per_s, elapsed_s = cost_per_s(before, fix), fix.time_s - before.time_s
+    beam, goal = how.beam, _goal(fix, how.rate * per_s)
     end, floor = _carry_over(pieces, fix, goal, beam, work, old_first, first)
 
     queued = top = 0
@@ -105,7 +105,7 @@ def _sweep(
             end = first
             break
         here.bucket, so_far = NONE, cost_so_far(here)
-        here.total = so_far + here.emission + pace(here.drive_s, elapsed_s, goal.per_s)
+        here.total = so_far + here.emission + how.rate * pace(here.drive_s, elapsed_s, per_s)
         bound = min(bound, so_far + here.emission + beam)
 
         for m in range(piece[here.piece].first_move, piece[here.piece].end_move):
@@ -132,8 +132,7 @@ def _sweep(
 
 
 @kernel
-def _goal(before: Any, fix: Any) -> _Goal:
-    per_s = cost_per_s(before, fix)
+def _goal(fix: Any, per_s: float) -> _Goal:
     per_m = per_s / _GOAL_M_PER_S
     near_m = min(per_m * fix.sigma_m / fix.weight, 2.0) * fix.sigma_m  # where the slopes are equal
     return _Goal(per_s, per_m, near_m, emission(fix, near_m))

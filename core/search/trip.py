@@ -11,12 +11,14 @@ from ..routes import LEG, ROUTE, Outcome, Rows
 from .fixes import LOST_RUN, Fixes, Sightings, make_fixes, on_the_map, with_ends_pushed_out
 from .lattice import Workspace
 from .legs import make_legs, make_schedule, place_at
+from .model import Attitude
 from .nearby import nearest_on
 from .paths import Path, agreement, best_path
 from .sweep import TurnSeconds, fill_lattice
 
-_BEAM = 4.0  # places less than 2% as likely as the best are dropped
-_WIDE_BEAM = 12.0  # for a second try: the first can end up on a road with no way on
+_FIRST_TRY = Attitude(beam=4.0, rate=1.0)  # drops places less than 2% as likely as the best
+# The first can end up on a road with no way on, or find slow roads dearer than missing a fix.
+_SECOND_TRY = Attitude(beam=10.0, rate=0.5)
 _OUTLIER_SIGMAS = 5.0
 _UNSEEN_END_SIGMAS = 3.0  # the length at a route's two ends that no record can vouch for
 
@@ -86,15 +88,15 @@ def _route(task: Task, stretch: Fixes, work: Workspace, route: Any) -> tuple[Out
     """Match as many of a stretch's fixes as one route can follow. Return its legs and how many."""
     pieces, no_legs = task.pieces, np.empty(0, LEG)
     fixes = with_ends_pushed_out(stretch)
-    attempt = _attempt(task, fixes, _BEAM, work)
+    attempt = _attempt(task, fixes, _FIRST_TRY, work)
     if attempt.end <= attempt.first:
         return Outcome.TOO_LONG, no_legs, len(stretch)
     followed = _followed(attempt.missed)
     if followed < len(fixes) or 2 * attempt.missed.sum() >= len(fixes):
-        attempt = _attempt(task, fixes, _WIDE_BEAM, work)
+        attempt = _attempt(task, fixes, _SECOND_TRY, work)
         if attempt.end <= attempt.first or _followed(attempt.missed) < len(fixes):
             fixes = with_ends_pushed_out(stretch[:followed])  # the map has no way on from there
-            attempt = _attempt(task, fixes, _BEAM, work)
+            attempt = _attempt(task, fixes, _FIRST_TRY, work)
     path, missed, first, end = attempt
     if end <= first or 2 * missed.sum() >= len(fixes):
         return Outcome.NO_ROUTE_FITS_THE_RECORDS, no_legs, len(fixes)
@@ -122,8 +124,8 @@ def _route(task: Task, stretch: Fixes, work: Workspace, route: Any) -> tuple[Out
 
 
 @kernel
-def _attempt(task: Task, fixes: Fixes, beam: float, work: Workspace) -> _Attempt:
-    first, end = fill_lattice(task.pieces, fixes, task.turn_s, beam, work)
+def _attempt(task: Task, fixes: Fixes, how: Attitude, work: Workspace) -> _Attempt:
+    first, end = fill_lattice(task.pieces, fixes, task.turn_s, how, work)
     path = best_path(work.labels, first, end, len(fixes))
     missed = np.ones(len(fixes), np.bool_)
     for k in range(len(fixes) if end > first else 0):

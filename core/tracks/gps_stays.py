@@ -74,7 +74,8 @@ def _check(point: Floats, i: int, j: int, centres: Floats) -> tuple[int, float]:
     """Return the record that is farthest from the mean, and how far it is."""
     farthest, reach_m = i, 0.0
     for k in range(i, j + 1):
-        if (away_m := distance_m(point, k, centres, _MEAN)) > reach_m:
+        away_m = distance_m(point, k, centres, _MEAN)
+        if away_m > reach_m:
             farthest, reach_m = k, away_m
     for axis in range(3):
         centres[_CHECKED, axis] = centres[_MEAN, axis]

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+
 from celltrail.core import jobs
 from celltrail.core.errors import InputError
 

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import shapely
 import tzfpy
+
 from celltrail.core import jobs
 from celltrail.core.errors import InputError
 from celltrail.core.jobs import sample
@@ -27,7 +28,7 @@ def contents(folder):
 @pytest.fixture(scope="module")
 def made(tmp_path_factory):
     folder, shares = tmp_path_factory.mktemp("sample") / "new", []
-    summary = jobs.run("sample", {"out": folder}, lambda done, _: shares.append(done))
+    summary = jobs.run("sample", {"out": folder}, lambda done, *_: shares.append(done))
     return folder, summary, shares
 
 

@@ -4,12 +4,22 @@ import json
 import tempfile
 from types import SimpleNamespace
 
-import celltrail
 import pytest
-from celltrail.ui import engine
-from qgis.core import QgsApplication, QgsProject, QgsSettings, QgsVectorLayer
+from qgis.core import (
+    QgsApplication,
+    QgsExpressionContextUtils,
+    QgsFeatureRequest,
+    QgsProject,
+    QgsRenderContext,
+    QgsSettings,
+    QgsVectorLayer,
+    QgsVectorLayerTemporalContext,
+)
 from qgis.PyQt.QtCore import QCoreApplication, QEvent
 from qgis.PyQt.QtWidgets import QWidget
+
+import celltrail
+from celltrail.ui import engine
 
 PATIENCE_MS = 240_000  # the engine's first run compiles its kernels
 
@@ -24,6 +34,7 @@ TRIPS = {
     "o'north <b>": ("bob", "a1 a2 nowhere a3"),
     "lone": ("bob", "b2"),
 }
+COMMUTES = {"ann": ("a1", "b1", "c1"), "o'bob": ("a3", "b3", "c3")}
 
 
 @pytest.fixture
@@ -48,6 +59,25 @@ def town(tmp_path):
     ]
     roads.write_text(json.dumps({"type": "FeatureCollection", "features": features}))
     return {"towers": str(towers), "records": str(records), "roads": str(roads)}
+
+
+@pytest.fixture
+def days(town, tmp_path):
+    """Two days in Berlin's summer time, two hours ahead of UTC, of two people who drive to work."""
+    rows = ["user_id,time,lon,lat"]
+    for user, (home, midway, work) in COMMUTES.items():
+        for day in (6, 7):
+            seen = [(minute, home) for minute in range(0, 8 * 60 + 1, 30)]
+            seen += [(8 * 60 + 2, midway)]
+            seen += [(minute, work) for minute in range(8 * 60 + 4, 17 * 60 + 5, 30)]
+            seen += [(17 * 60 + 6, midway)]
+            seen += [(minute, home) for minute in range(17 * 60 + 8, 24 * 60, 30)]
+            for minute, crossing in seen:
+                time = f"2024-05-0{day}T{minute // 60:02}:{minute % 60:02}:00+02:00"
+                rows.append(",".join(map(str, (user, time, *CROSSINGS[crossing]))))
+    records = tmp_path / "days.csv"
+    records.write_text("\n".join([*rows, rows[1], ""]))  # with one duplicate
+    return {"records": str(records), "roads": town["roads"]}
 
 
 @pytest.fixture
@@ -96,8 +126,8 @@ def user(dock, qgis_iface, qtbot):
         dock.setFloating(True)
         dock.show()
 
-    def match():
-        dock.match.runner.button.click()
+    def match(job="match"):
+        dock.match.runner.buttons[job].click()
         wait(lambda: not dock.match.runner.task)
 
     def pick_layer(table, layer):
@@ -112,7 +142,28 @@ def user(dock, qgis_iface, qtbot):
     def messages():
         return [text for texts in qgis_iface.messageBar().messages.values() for text in texts]
 
-    steps = (wait, show_dock, match, pick_layer, control, messages)
+    def drawn(title, field):
+        """Return a field of the features that a layer's style draws, at the map's time."""
+        layer = QgsProject.instance().mapLayersByName(title)[0]
+        context = QgsRenderContext()
+        context.expressionContext().appendScope(QgsExpressionContextUtils.layerScope(layer))
+        times = QgsVectorLayerTemporalContext()
+        times.setLayer(layer)
+        now = qgis_iface.mapCanvas().temporalRange()
+        request = QgsFeatureRequest()
+        if not now.isInfinite():
+            request.setFilterExpression(layer.temporalProperties().createFilterString(times, now))
+        renderer = layer.renderer().clone()
+        renderer.startRender(context, layer.fields())
+        values = []
+        for feature in layer.getFeatures(request):
+            context.expressionContext().setFeature(feature)
+            if renderer.willRenderFeature(feature, context):
+                values.append(feature[field])
+        renderer.stopRender(context)
+        return sorted(values)
+
+    steps = (drawn, wait, show_dock, match, pick_layer, control, messages)
     return SimpleNamespace(**{step.__name__: step for step in steps})
 
 

@@ -6,7 +6,6 @@ import sys
 from pathlib import Path
 
 import pytest
-from celltrail.core.parameters import JOBS
 from qgis import processing
 from qgis.core import (
     QgsApplication,
@@ -21,6 +20,8 @@ from qgis.core import (
     QgsProcessingOutputLayerDefinition,
     QgsVectorLayer,
 )
+
+from celltrail.core.parameters import JOBS
 
 
 @pytest.mark.parametrize("job", JOBS.values(), ids=JOBS)
@@ -77,6 +78,12 @@ def test_a_models_next_step_takes_the_routes(plugin, town):
     assert context.layersToLoadOnCompletion() == {}
 
 
+@pytest.mark.parametrize("job", ["stays", "match"])
+def test_whole_days_give_a_stays_output(plugin, days, job):
+    outputs = processing.run(f"celltrail:{job}", {**days, "out": "TEMPORARY_OUTPUT"})
+    assert QgsVectorLayer(outputs["stays"]).featureCount() == 10
+
+
 def test_bad_input_is_the_engines_message(plugin, town):
     with pytest.raises(QgsProcessingException, match=r"towers\.csv"):
         values = {**town, "records": town["towers"], "out": "TEMPORARY_OUTPUT"}
@@ -109,4 +116,5 @@ def test_qgis_process_matches_a_gzipped_file(town, tmp_path):
 
     outputs = json.loads(printed)["results"]
     assert json.loads(outputs["summary"])["routes"] == 2
+    assert "stays" not in outputs
     assert QgsVectorLayer(outputs["routes"]).featureCount() == 2

@@ -2,25 +2,10 @@ import shutil
 from pathlib import Path
 
 import pytest
-from celltrail.ui import engine, results
-from qgis.core import QgsExpressionContextUtils, QgsRenderContext, QgsSettings, QgsVectorLayer
+from qgis.core import QgsSettings, QgsVectorLayer
 from qgis.PyQt.QtWidgets import QFileDialog, QMessageBox, QToolButton
 
-
-def drawn(project, title, field):
-    """Return a field of the features that a layer's style draws."""
-    (layer,) = project.mapLayersByName(title)
-    context = QgsRenderContext()
-    context.expressionContext().appendScope(QgsExpressionContextUtils.layerScope(layer))
-    renderer = layer.renderer().clone()
-    renderer.startRender(context, layer.fields())
-    values = []
-    for feature in layer.getFeatures():
-        context.expressionContext().setFeature(feature)
-        if renderer.willRenderFeature(feature, context):
-            values.append(feature[field])
-    renderer.stopRender(context)
-    return sorted(values)
+from celltrail.ui import engine, results
 
 
 def select(layer, trip_id):
@@ -37,14 +22,14 @@ def test_three_files_and_a_click_give_a_styled_group(dock, user, town, project, 
     (group,) = project.layerTreeRoot().findGroups()
     assert [node.name() for node in group.children()] == [
         "Records of the picked trip",
-        "Picked route",
+        "Picked routes",
         "Routes",
         "Towers",
         "Unmatched trips",
     ]
-    assert dock.match.result.routes.renderer().classAttribute() == "confidence"
-    assert drawn(project, "Routes", "trip_id") == ["east", "o'north <b>"]
-    assert "a1" in drawn(project, "Towers", "cell_id")
+    assert dock.match.result.layers["routes"].renderer().classAttribute() == "confidence"
+    assert user.drawn("Routes", "trip_id") == ["east", "o'north <b>"]
+    assert "a1" in user.drawn("Towers", "cell_id")
     counts = dock.match.result.counts.text()
     assert "Trips matched: 2 of 3\nUnmatched:" in counts
     assert "Records used: 7 of 8\nSet aside:" in counts
@@ -55,10 +40,10 @@ def test_picking_shows_one_trip_also_in_a_moved_project(dock, user, town, projec
     dock.choices.replace(town)
     user.control(dock, "turn_penalty").setValue(20)
     user.match()
-    select(dock.match.result.routes, "east")
-    assert drawn(project, "Records of the picked trip", "cell_id") == ["a1", "b1", "c1"]
-    assert drawn(project, "Picked route", "trip_id") == ["east"]
-    assert "From 2024-05-06 08:0" in dock.match.result.picker.details.text()
+    select(dock.match.result.layers["routes"], "east")
+    assert user.drawn("Records of the picked trip", "cell_id") == ["a1", "b1", "c1"]
+    assert user.drawn("Picked routes", "trip_id") == ["east"]
+    assert "Mon 6 May 2024, 10:00 to 10:04" in dock.match.result.trips.details.text()
 
     project.write()
     project.clear()
@@ -70,19 +55,19 @@ def test_picking_shows_one_trip_also_in_a_moved_project(dock, user, town, projec
     assert dock.choices.values["records"] == str(moved / "records.csv")
     assert user.control(dock, "turn_penalty").value() == 20
     assert "2 of 3" in dock.match.result.counts.text()
-    assert drawn(project, "Picked route", "trip_id") == []
-    picker = dock.match.result.picker
+    assert user.drawn("Picked routes", "trip_id") == []
+    picker = dock.match.result.trips
     picker.trip_id.setText("o'north <b>")
     picker.trip_id.returnPressed.emit()
-    assert drawn(project, "Records of the picked trip", "cell_id") == ["a1", "a2", "a3"]
+    assert user.drawn("Records of the picked trip", "cell_id") == ["a1", "a2", "a3"]
     picker.next.click()
     assert picker.trip_id.text() == "east"
     select(project.mapLayersByName("Unmatched trips")[0], "lone")
-    assert drawn(project, "Records of the picked trip", "cell_id") == ["b2"]
+    assert user.drawn("Records of the picked trip", "cell_id") == ["b2"]
     assert picker.details.text().startswith("Unmatched: ")
-    assert dock.match.result.routes.selectedFeatureCount() == 0
+    assert dock.match.result.layers["routes"].selectedFeatureCount() == 0
     picker.trip_id.findChild(QToolButton).click()  # the box's clear button
-    assert drawn(project, "Records of the picked trip", "cell_id") == []
+    assert user.drawn("Records of the picked trip", "cell_id") == []
 
 
 def test_selected_records_or_routes_limit_the_match(dock, user, town, project, records_layer):
@@ -92,16 +77,18 @@ def test_selected_records_or_routes_limit_the_match(dock, user, town, project, r
     user.wait(lambda: dock.match.inputs["records"].inspection.summary)
     dock.match.only_selected.click()
     user.match()
-    assert "Select some records or routes" in user.messages()[0]
+    assert "Select some records, stays or routes" in user.messages()[0]
 
     records_layer.selectByExpression("cell_id IN ('b1', 'a2')")
     user.match()
     assert "Trips matched: 2 of 2" in dock.match.result.counts.text()
 
     records_layer.removeSelection()
-    select(dock.match.result.routes, "east")
+    select(dock.match.result.layers["routes"], "east")
     user.match()
-    assert [route["trip_id"] for route in dock.match.result.routes.getFeatures()] == ["east"]
+    assert [route["trip_id"] for route in dock.match.result.layers["routes"].getFeatures()] == [
+        "east"
+    ]
     assert [group.isVisible() for group in project.layerTreeRoot().findGroups()] == [True, False]
 
 
@@ -109,15 +96,15 @@ def test_a_chosen_file_is_replaced_only_on_a_yes(dock, user, town, project, tmp_
     out = tmp_path / "routes.gpkg"
     dock.choices.replace({**town, "out": str(out)})
     user.match()
-    first = results.result_of(dock.match.result.routes)
+    first = results.result_of(dock.match.result.layers["routes"])
 
     monkeypatch.setattr(QMessageBox, "exec", lambda _: QMessageBox.StandardButton.No)
     user.match()
-    assert results.result_of(dock.match.result.routes) == first
+    assert results.result_of(dock.match.result.layers["routes"]) == first
 
     monkeypatch.setattr(QMessageBox, "exec", lambda _: QMessageBox.StandardButton.Yes)
     user.match()
-    assert results.result_of(dock.match.result.routes) != first
+    assert results.result_of(dock.match.result.layers["routes"]) != first
     assert len(project.layerTreeRoot().findGroups()) == 1
 
     user.pick_layer("roads", QgsVectorLayer(f"{out}|layername=links|subset=length_m > 0", "Links"))

@@ -1,10 +1,11 @@
 from threading import Event
 
 import pytest
-from celltrail.ui import sources
-from celltrail.ui.errors import CancelledError
 from qgis.core import QgsCoordinateReferenceSystem, QgsFeature, QgsField, QgsVectorLayer
 from qgis.PyQt.QtCore import QDateTime, Qt
+
+from celltrail.ui import sources
+from celltrail.ui.errors import CancelledError
 
 CHANGES = {
     "filter": lambda layer: layer.setSubsetString("FID > 1"),

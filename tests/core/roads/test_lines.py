@@ -4,6 +4,7 @@ import geopandas as gpd
 import numpy as np
 import pytest
 import shapely
+
 from celltrail.core.errors import InputError
 from celltrail.core.parameters import MATCH
 from celltrail.core.roads.classes import CLASSES

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+
 from celltrail.core.roads.network import build_network
 from celltrail.core.roads.osm import read_osm
 from celltrail.core.simulation.spots import Spots

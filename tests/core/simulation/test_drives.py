@@ -4,14 +4,15 @@ import numpy as np
 import pyarrow as pa
 import pytest
 import shapely
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import dijkstra
+
 from celltrail.core.errors import InputError
 from celltrail.core.roads.classes import CLASS_NUMBER
 from celltrail.core.roads.network import build_network
 from celltrail.core.roads.ways import Ways
 from celltrail.core.simulation.drives import Driving, Traffic
 from celltrail.core.simulation.spots import Spots
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import dijkstra
 
 FASTEST = Driving(turn_s=0, u_turn_s=0, taste=0, detour_share=0)
 STEADY = replace(FASTEST, pace=1, drive_spread=0, link_spread=0, stops_per_km=0)

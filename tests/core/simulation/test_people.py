@@ -3,10 +3,11 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
+from scipy.spatial import KDTree
+
 from celltrail.core.simulation.drives import Driving, Traffic
 from celltrail.core.simulation.people import Commuters
 from celltrail.core.simulation.pois import place_pois
-from scipy.spatial import KDTree
 
 ZONE = ZoneInfo("America/Denver")
 MIDNIGHTS = [datetime(2025, 3, day, tzinfo=ZONE) for day in (8, 9)]  # clocks change on the 9th

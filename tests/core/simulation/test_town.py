@@ -1,9 +1,10 @@
 import numpy as np
 import shapely
-from celltrail.core.arrays import owners_of
-from celltrail.core.roads.classes import CLASS_NUMBER, CLASSES
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
+
+from celltrail.core.arrays import owners_of
+from celltrail.core.roads.classes import CLASS_NUMBER, CLASSES
 
 
 def lines_of(links):

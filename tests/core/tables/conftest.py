@@ -1,6 +1,7 @@
 from types import SimpleNamespace
 
 import pytest
+
 from celltrail.core.parameters import MATCH
 from celltrail.core.settings import check
 from celltrail.core.tables.records import open_records

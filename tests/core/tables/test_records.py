@@ -3,6 +3,7 @@ import tempfile
 
 import numpy as np
 import pytest
+
 from celltrail.core.errors import InputError
 
 T = 1_700_000_000

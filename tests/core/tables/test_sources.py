@@ -4,6 +4,7 @@ import geopandas as gpd
 import pandas as pd
 import pyogrio
 import pytest
+
 from celltrail.core.errors import InputError
 
 T = 1_700_000_000

@@ -1,6 +1,7 @@
 from datetime import datetime
 
 import pytest
+
 from celltrail.core.errors import InputError
 
 

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+
 from celltrail.core.errors import InputError
 
 T = 1_700_000_000

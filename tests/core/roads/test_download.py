@@ -1,0 +1,112 @@
+"""Downloads, against a mock of Overpass and Nominatim on this machine."""
+
+import json
+import socket
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
+from urllib.parse import unquote_plus
+
+import osmnx
+import pytest
+import shapely
+
+from celltrail import InputError
+from celltrail.core.parameters import MATCH
+from celltrail.core.roads.sources import load_network
+from celltrail.core.settings import check
+
+EXTENT = (-8.01, 39.99, -7.98, 40.01)
+ELEMENTS = [
+    *({"type": "node", "id": n, "lon": -8 + n / 1000, "lat": 40} for n in (1, 2, 3)),
+    {"type": "way", "id": 7, "nodes": [1, 2], "tags": {"highway": "primary", "oneway": "yes"}},
+    {"type": "way", "id": 8, "nodes": [2, 3], "tags": {"highway": "primary", "oneway": "yes"}},
+]
+BAN = {
+    "type": "relation",
+    "id": 9,
+    "tags": {"type": "restriction", "restriction": "no_straight_on"},
+    "members": [
+        {"type": "way", "ref": 7, "role": "from"},
+        {"type": "node", "ref": 2, "role": "via"},
+        {"type": "way", "ref": 8, "role": "to"},
+    ],
+}
+TOWN = {
+    "display_name": "Town",
+    "importance": 1,
+    "lon": "-8",
+    "lat": "40",
+    "boundingbox": ["39.99", "40.01", "-8.01", "-7.98"],
+    "geojson": shapely.geometry.mapping(shapely.box(*EXTENT)),
+}
+
+
+@pytest.fixture
+def server(monkeypatch, tmp_path):
+    state = SimpleNamespace(answer={"elements": ELEMENTS}, places=[TOWN], queries=[], status=200)
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            ready = "Connected as: 1\nCurrent time: 0\nEndpoint: none\nRate limit: 2\n2 slots now"
+            self.reply(ready if "status" in self.path else json.dumps(state.places))
+
+        def do_POST(self):
+            body = self.rfile.read(int(self.headers["Content-Length"]))
+            state.queries.append(unquote_plus(body.decode()))
+            self.reply(json.dumps(state.answer) if state.status == 200 else "no", state.status)
+
+        def reply(self, text, status=200):
+            self.send_response(status)
+            self.end_headers()
+            self.wfile.write(text.encode())
+
+        def log_message(self, *_):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as http:
+        threading.Thread(target=http.serve_forever, args=(0.01,), daemon=True).start()
+        for name in ("CELLTRAIL_OVERPASS_URL", "CELLTRAIL_NOMINATIM_URL"):
+            monkeypatch.setenv(name, f"http://127.0.0.1:{http.server_port}")
+        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+        monkeypatch.setenv("CELLTRAIL_CACHE", str(tmp_path))
+        monkeypatch.setattr(socket, "getaddrinfo", socket.getaddrinfo)  # osmnx replaces it
+        yield state
+        http.shutdown()
+
+
+def download(**given):
+    return load_network(check(MATCH, given))[0]
+
+
+@pytest.mark.parametrize("given", [{"extent": EXTENT}, {"place": "Town"}])
+def test_roads_are_asked_for_once_and_only_by_their_box(server, given):
+    usual_url = osmnx.settings.overpass_url
+    assert download(**given).links.source_id.tolist() == [b"7", b"8"]
+    assert len(download(**given).states.to) == 1
+    [query] = server.queries
+    assert "(39.99,-8.01,40.01,-7.98)" in query
+    assert osmnx.settings.overpass_url == usual_url
+
+
+def test_downloaded_restrictions_hold(server):
+    server.answer = {"elements": [*ELEMENTS, BAN]}
+    assert len(download(extent=EXTENT).states.to) == 0
+
+
+@pytest.mark.parametrize(
+    ("change", "given", "message"),
+    [
+        ({"answer": {"elements": ELEMENTS, "remark": "timed out"}}, {"extent": EXTENT}, "early"),
+        ({"answer": {"elements": []}}, {"extent": EXTENT}, "no roads there"),
+        ({"status": 500}, {"extent": EXTENT}, "cannot be downloaded"),
+        ({"places": []}, {"place": "Nowhere"}, "no area called 'Nowhere'"),
+        ({}, {"extent": (-9, 37, -6, 42)}, "over 10,000 km²"),
+        ({}, {"extent": EXTENT, "place": "Town"}, "in one way"),
+    ],
+)
+def test_failures_are_explained_and_store_nothing(server, tmp_path, change, given, message):
+    vars(server).update(change)
+    with pytest.raises(InputError, match=message):
+        download(**given)
+    assert not list(tmp_path.rglob("*.pbf"))

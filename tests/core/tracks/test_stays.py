@@ -1,0 +1,137 @@
+"""Days of tower records. Times are hours from a Monday's midnight, and places metres east."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import celltrail
+
+HOME, WORK, SHOP = 0, 6000, 3000
+
+
+def rest(x, from_h, to_h, every_h=0.25):
+    """A phone that flickers between three cells around a spot."""
+    hours = np.arange(from_h, to_h + 1e-6, every_h)
+    return [(hour, x + (0, 300, -300)[n % 3]) for n, hour in enumerate(hours)]
+
+
+def travel(from_x, to_x, from_h, to_h):
+    shares = np.linspace(0, 1, 5)[1:-1]
+    return [(from_h + s * (to_h - from_h), from_x + s * (to_x - from_x)) for s in shares]
+
+
+def commute(day):
+    seen = [*rest(HOME, 0, 8), *travel(HOME, WORK, 8, 8.25), *rest(WORK, 8.25, 17)]
+    seen += [*travel(WORK, HOME, 17, 17.25), *rest(HOME, 17.25, 23.75)]
+    return [(24 * day + hour, x) for hour, x in seen]
+
+
+def tables(sketch, seen):
+    return sketch.tables([(x, 0) for _, x in seen], [round(3600 * h) for h, _ in seen], user_id="u")
+
+
+def find(sketch, seen, **settings):
+    result = celltrail.stays(**tables(sketch, seen), **settings)
+    return result["stays"], result["trips"]
+
+
+def hours(times):
+    return ((times - pd.Timestamp("2024-01-08", tz="UTC")).dt.total_seconds() / 3600).tolist()
+
+
+def test_a_working_day(sketch):
+    stays, trips = find(sketch, commute(0))
+    assert stays.kind.tolist() == ["home", "work", "home"]
+    assert (hours(stays.start), hours(stays.end)) == ([0, 8.25, 17.25], [8, 17, 23.75])
+    assert sketch.metres(stays.geometry)[:, 0] == pytest.approx([HOME, WORK, HOME], abs=20)
+    assert (hours(trips.start), hours(trips.end)) == ([8, 17], [8.25, 17.25])
+    assert trips.from_stay.tolist() == ["u/s1", "u/s2"]
+    assert trips.to_stay.tolist() == ["u/s2", "u/s3"]
+    assert trips.reason.isna().all()
+
+
+def test_flicker_and_a_far_stray_make_no_trip(sketch):
+    stays, trips = find(sketch, [*rest(HOME, 0, 5), (5.1, 4000), *rest(HOME, 5.25, 9)])
+    assert (len(stays), len(trips)) == (1, 0)
+
+
+def test_larger_cells_flicker_farther(sketch):
+    given = tables(sketch, [(hour, 8 * x) for hour, x in rest(HOME, 0, 9)])
+    result = celltrail.stays(records=given["records"], towers=given["towers"].drop(columns="range"))
+    assert (len(result["stays"]), len(result["trips"])) == (1, 0)
+    assert result["stays"].uncertainty_m.item() > 500
+
+
+def test_azimuths_place_a_stay_in_front_of_its_cells(sketch):
+    given = tables(sketch, rest(HOME, 0, 5))
+    given["towers"]["azimuth"] = [0, 330, 30]
+    [(x, y)] = sketch.metres(celltrail.stays(**given)["stays"].geometry)
+    assert (x, y) == pytest.approx((0, 170), abs=20)
+
+
+@pytest.mark.parametrize("after", [HOME, WORK])
+def test_a_long_silence_is_neither_a_stay_nor_a_trip(sketch, after):
+    stays, trips = find(sketch, rest(HOME, 0, 3, 0.1) + rest(after, 12, 15, 0.1))
+    assert hours(stays.end) == pytest.approx([3, 15])
+    assert trips.empty
+
+
+def test_a_trip_that_no_stay_ends_is_kept(sketch):
+    _, trips = find(sketch, rest(HOME, 0, 8) + travel(HOME, WORK, 8, 8.25))
+    assert trips.from_stay.tolist() == ["u/s1"]
+    assert trips.to_stay.isna().all()
+
+
+def test_a_few_calls_a_day_show_home_work_and_the_trips_between(sketch):
+    calls = [(1, HOME), (7, HOME), (12, WORK), (19, HOME), (22, HOME + 300)]
+    stays, trips = find(sketch, [(24 * day + hour, x) for day in range(4) for hour, x in calls])
+    assert stays.kind.tolist() == ["home", "work"] * 4 + ["home"]
+    assert trips.reason.tolist() == ["too thinly seen"] * 8
+
+
+def test_an_errand_is_no_workplace(sketch):
+    seen = [*rest(HOME, 0, 10), *rest(SHOP, 10.25, 11.25), *rest(HOME, 11.5, 23)]
+    assert find(sketch, seen)[0].kind.tolist() == ["home", "other", "home"]
+
+
+def test_a_weekend_place_is_no_workplace(sketch):
+    assert "work" not in find(sketch, commute(5) + commute(6))[0].kind.tolist()
+
+
+def test_home_and_work_go_by_the_local_clock(sketch):
+    stays, _ = find(sketch, commute(1), timezone="Pacific/Auckland")
+    assert stays.kind.tolist() == ["work", "home", "work"]
+
+
+@pytest.mark.parametrize(("day", "kind"), [(82, "home"), (83, "other")])
+def test_night_ends_an_hour_earlier_in_utc_once_clocks_have_gone_forward(sketch, day, kind):
+    # Portugal's clocks went forward early on day 83, so 06:00 UTC became 07:00.
+    stays, _ = find(sketch, rest(HOME, 24 * day + 6, 24 * day + 8))
+    assert stays.kind.tolist() == [kind]
+
+
+def test_a_walk_is_a_trip_but_gets_no_route(sketch):
+    sketch.way((HOME, 0), (WORK, 0))
+    walk = [(8 + n / 8, 500 * n) for n in range(1, 12)]
+    seen = [*rest(HOME, 0, 8), *walk, *rest(WORK, 9.5, 17), *travel(WORK, HOME, 17, 17.25)]
+    result = celltrail.match(roads=sketch.file(), **tables(sketch, seen + rest(HOME, 17.25, 23)))
+    assert result["unmatched"].to_numpy().tolist() == [["u/1", "too slow"]]
+    assert result["routes"].trip_id.tolist() == ["u/2"]
+    assert len(result["stays"]) == 3
+
+
+def test_gps_records_use_the_definition_and_its_settings(sketch):
+    rng = np.random.default_rng(0)
+    lon, lat = sketch.degrees(rng.normal(0, 10, (60, 2)) + np.repeat([0, 900], 30)[:, None]).T
+    records = pd.DataFrame({"user_id": "u", "lon": lon, "lat": lat})
+    records["time"] = 1_700_000_000 + 30 * np.arange(60)
+    stays = celltrail.stays(records=records)["stays"]
+    assert stays.records.tolist() == [30, 30]
+    assert sketch.metres(stays.geometry).ravel() == pytest.approx([0, 0, 900, 900], abs=6)
+    assert celltrail.stays(records=records, stay_span=15)["stays"].empty
+
+
+@pytest.mark.parametrize(("every", "warns"), [(1, False), (10, True)])
+def test_inspect_warns_of_records_too_sparse_for_routes(sketch, every, warns):
+    given = tables(sketch, (commute(0) + commute(1))[::every])
+    assert bool(celltrail.inspect(given["records"], towers=given["towers"])["warning"]) == warns

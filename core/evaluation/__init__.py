@@ -1,0 +1,1 @@
+"""Scoring routes against where the trips really went."""

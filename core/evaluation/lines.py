@@ -1,0 +1,64 @@
+"""Many trips' lines in flat arrays: the form in which routes are compared."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ..arrays import Floats, Ints, owners_of, ranges_of, starts_of
+from ..projection import Projection
+
+
+class Lines(NamedTuple):
+    """Directed lines. A trip may have none, one or several."""
+
+    owner: Ints  # for each line, the number of its trip; sorted
+    start: Ints  # the flat layout of the vertices
+    xy: Floats  # (vertices, 2), metres
+
+    @classmethod
+    def from_degrees(cls, owner: Ints, start: Ints, lonlat: Floats, projection: Projection) -> Self:
+        """Put lines in longitude and latitude on a map."""
+        return cls(owner, start, projection.to_metres(*lonlat.T))
+
+    def take(self, which: Ints) -> "Lines":
+        """Return the lines with these numbers, which are sorted."""
+        sizes = np.diff(self.start)[which]
+        vertices = ranges_of(self.start[which], sizes)
+        return Lines(self.owner[which], starts_of(sizes), self.xy[vertices])
+
+    def steps_m(self) -> Floats:
+        """Return each vertex's distance from the one before it in its line: 0 for the first."""
+        steps_m: Floats = np.hypot(*np.diff(self.xy, axis=0, prepend=self.xy[:1]).T)
+        steps_m[self.start[:-1][np.diff(self.start) > 0]] = 0
+        return steps_m
+
+    def totals(self, values: Floats) -> Floats:
+        """Add up, for each line, values that belong to its vertices."""
+        return np.bincount(owners_of(self.start), values, len(self.owner)).astype(float)
+
+    def lengths_m(self) -> Floats:
+        """Return the length of each line."""
+        return self.totals(self.steps_m())
+
+    def cut(self, line: Ints, weight: Floats) -> "Lines":
+        """Cut lines into parts, whose lengths are in proportion to their weights.
+
+        `line` is sorted, and names each part's line. Those lines have at least two vertices.
+        """
+        if not len(line):
+            return self.take(line)
+        along_m = np.cumsum(self.steps_m()) + owners_of(self.start)  # with a gap after each line
+        before = np.r_[0, np.cumsum(weight)]
+        low, high = (before[np.searchsorted(line, line, side)] for side in ("left", "right"))
+        share = (np.stack([before[:-1], before[1:]]) - low) / np.maximum(high - low, 1e-9)
+        tail_m, head_m = along_m[self.start[line]], along_m[self.start[line + 1] - 1]
+        from_m, to_m = tail_m + share * (head_m - tail_m)
+
+        # Each part takes the vertices from the one before it to the one after, pulled in to fit.
+        first = np.searchsorted(along_m, from_m, "right") - 1
+        sizes = (np.searchsorted(along_m, to_m).clip(first, len(along_m) - 1) + 1) - first
+        start = starts_of(sizes)
+        part = owners_of(start)
+        at_m = along_m[ranges_of(first, sizes)].clip(from_m[part], to_m[part])
+        xy = np.column_stack([np.interp(at_m, along_m, axis) for axis in self.xy.T])
+        return Lines(self.owner[line], start, xy)

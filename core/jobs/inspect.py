@@ -64,10 +64,9 @@ def run(settings: Settings, progress: Progress) -> Summary:
 
 
 def _guess_kind(table: Table, settings: Settings) -> str:
-    if table.has_geometry:
-        query = f"FROM (FROM {table.rows} LIMIT 100) WHERE ST_AsText(geometry) LIKE '%LINE%'"
-        if table.query(f"SELECT 1 {query}"):
-            return "roads"
+    if table.holds_lines:
+        known = assign(table, "truth", None).keys()  # a user alone may be a road's last editor
+        return "truth" if "trip_id" in known or {"user_id", "start"} <= known else "roads"
     roles = assign(table, "records", None)
     is_records = settings.towers is not None or roles.keys() & {"time", "trip_id", "user_id"}
     return "records" if is_records else "towers"
@@ -117,7 +116,18 @@ def _roads(table: Table, roles: Roles, settings: Settings) -> Summary:
     return {"summary": _describe_ways(ways) + _describe_aside(set_aside), "set_aside": set_aside}
 
 
-_DESCRIBE = {"records": _records, "towers": _towers, "roads": _roads}
+def _truth(table: Table, roles: Roles, settings: Settings) -> Summary:
+    from ..tables.traces import read_traces
+
+    traces = read_traces(table, roles, settings, cut=True)
+    line = _count(len(traces.track), "true route")
+    if traces.time_s is not None:
+        line = _count(len(traces.time_s), "GPS point")
+    line += f" of {_count(len(traces.track_id), 'trip' if traces.paired_by == 'trip' else 'user')}"
+    return {"summary": line + _describe_aside(traces.set_aside), "set_aside": traces.set_aside}
+
+
+_DESCRIBE = {"records": _records, "towers": _towers, "roads": _roads, "truth": _truth}
 
 
 def _describe_ways(ways: Ways) -> str:

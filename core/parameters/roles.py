@@ -41,4 +41,12 @@ ROLES: dict[str, tuple[Role, ...]] = {
         Role("class", "Class", "motorway, primary, residential and so on, or 1 (major) to 7."),
         Role("speed", "Speed", "The speed limit in km/h, or with its unit, as in 30 mph."),
     ),
+    "truth": (
+        Role("trip_id", "Trip", "The trip that a true route or a GPS point belongs to."),
+        Role("user_id", "User", "The phone that it belongs to."),
+        Role("start", "Start of a route", "When a true route began.", True),
+        Role("end", "End of a route", "When it ended.", True),
+        Role("time", "Time of a GPS point", "One column, or a date and a time of day.", True),
+        *_POSITION,
+    ),
 }

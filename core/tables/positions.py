@@ -3,10 +3,11 @@
 import re
 from typing import Any, NoReturn
 
+import numpy as np
 import pyarrow as pa
 from duckdb.func import PythonUDFType
 
-from ..arrays import Floats
+from ..arrays import Bools, Floats, Ints
 from ..errors import InputError
 from .database import extend, number
 from .roles import Roles
@@ -100,6 +101,23 @@ def project(transformer: Any, x: Floats, y: Floats) -> tuple[Floats, Floats]:
     """Return degrees, rounded to a millimetre so that the CRS leaves no trace in a result."""
     lon, lat = transformer.transform(x, y)
     return lon.round(8), lat.round(8)
+
+
+def vertices_in_degrees(table: Table, xy: Floats, row: Ints, crs: Any) -> Floats:
+    """Return the vertices of a table's lines in degrees. `row` holds each one's `n`."""
+
+    def on_earth(points: Floats) -> Bools:
+        return np.asarray((np.abs(points) <= (180, 90)).all(axis=1))
+
+    if transformer := to_degrees(table.name, table.crs, crs, bool(on_earth(xy).all())):
+        xy = np.column_stack(project(transformer, *xy.T))
+    if not (is_placed := on_earth(xy)).all():
+        raise InputError(
+            f"{table.name}, {table.place(int(row[is_placed.argmin()]))}, has coordinates that are"
+            " no place on Earth. "
+            + ("Correct the layer's CRS." if table.crs else "Give their crs, such as EPSG:32629.")
+        )
+    return xy
 
 
 def _define(table: Table, transformer: Any) -> str:

@@ -21,7 +21,7 @@ from .positions import Positions
 from .roles import Roles, assign, missing
 from .sources import open_table
 from .table import Table
-from .times import Times, to_utc, zone
+from .times import Times, to_utc, zone, zone_at
 from .towers import Cells
 
 
@@ -141,12 +141,10 @@ class Records:
         """The given time zone, or else that of the busiest place. UTC if there is neither."""
         if self._given_timezone:
             return str(self._given_timezone)
-        import tzfpy
-
         busiest = self._table.query(f"""
             SELECT min(lon), min(lat) FROM {self._located} WHERE lon IS NOT NULL
             GROUP BY round(lon, 2), round(lat, 2) ORDER BY count(*) DESC, 1, 2 LIMIT 1""")
-        return (busiest and tzfpy.get_tz(*busiest[0])) or "UTC"
+        return zone_at(*busiest[0]) if busiest else "UTC"
 
     @cached_property
     def cell_records(self) -> Ints:

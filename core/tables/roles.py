@@ -21,6 +21,8 @@ _NAMES = {
     " msisdn* callerid caller imei*",
     "time": "timestamp* datetime* time timeutc utctime eventtime recordtime starttime callstart"
     " calltime trackedat times ts t epoch unixtime timeofday start",
+    "start": "start starttime* startedat started starttimestamp departure departuretime",
+    "end": "end endtime* endedat finishedat ended endtimestamp arrival arrivaltime",
     "date": "date day days eventdate startdate calldate",
     "radio": "radio rat",
     "mcc": "mcc* mobilecountrycode",
@@ -92,9 +94,9 @@ def _guess(table: Table, columns: list[str], role: str) -> list[str]:
             parts.pop("radio", None)  # beside a plain id it only describes the cell
         return list(parts.values()) if "cell_id" in parts else []
     column = find(columns, role)
-    if role == "time" and (date := find(columns, "date")):
+    if role in ("time", "start", "end") and (date := find(columns, "date")):
         if not column:
-            return [date]
+            return [date] if role == "time" else []
         if all(re.match(r"\d{1,2}:|\d{1,6}$", value) for value in table.samples(column)[:1]):
             return [date, column]
     return [column] if column else []
@@ -117,7 +119,7 @@ def choose(table: Table, what: str, choices: Mapping[str, str] | None) -> Roles:
         found = [column for name in names if (column := _named(table, name))]
         if len(found) == len(names):
             chosen[role] = found
-        elif owner or len(owners) == 1:  # otherwise the choice may be meant for another input
+        elif owner or set(owners) <= {what, "truth"}:  # or else it may be meant for another input
             raise no_such_column(table, role, text)
     return chosen
 

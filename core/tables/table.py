@@ -57,6 +57,13 @@ class Table:
         query = f"SELECT {fields} NULL FROM {self.rows} LIMIT {HEAD_ROWS}"
         return [row[:-1] for row in self.query(query)]
 
+    @cached_property
+    def holds_lines(self) -> bool:
+        """Whether any of the first rows is a line."""
+        head = f"(FROM {self.rows} LIMIT {HEAD_ROWS})"
+        query = f"SELECT 1 FROM {head} WHERE ST_AsText(geometry) LIKE '%LINE%'"
+        return self.has_geometry and bool(self.query(query))
+
     def samples(self, column: str) -> list[str]:
         """Return a column's values in the first rows."""
         index = self.columns.index(column)

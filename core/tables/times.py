@@ -5,6 +5,7 @@ from datetime import UTC, date, datetime
 from typing import NoReturn
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+from ..arrays import Floats
 from ..errors import InputError
 from ..settings import Settings
 from .database import Database, number
@@ -58,6 +59,21 @@ class Times:
             )
         return "month_first" if order == "month-first" else "day_first"
 
+    def seconds(self, timezone: str) -> Floats:
+        """Return the time of each of the table's rows in UTC, or NaN. Most must have one."""
+        table = self._table
+        table.query(f"""
+            CREATE OR REPLACE TABLE stamps AS SELECT n, day_first, month_first, is_local
+            FROM {self.rows(table.numbered())}""")
+        rows = f"(SELECT *, {self.settle_order('stamps')} AS time_s FROM stamps)"
+        in_utc = to_utc(table.database, rows, timezone)
+        found = table.arrow(f"SELECT coalesce(time_s, 'NaN') FROM {in_utc} ORDER BY n")
+        [(readable,)] = table.query(f"SELECT count(time_s) FROM {rows}")
+        if readable < len(found) / 2:
+            self.refuse()
+        time_s: Floats = found[0].to_numpy()
+        return time_s
+
     def refuse(self) -> NoReturn:
         """Explain why most rows have no time."""
         [(clocks,)] = self._table.query(
@@ -84,6 +100,13 @@ def zone(name: str) -> ZoneInfo:
         raise InputError(f"timezone {name!r} is unknown. Give one like Europe/Lisbon.") from None
 
 
+def zone_at(lon: float, lat: float) -> str:
+    """Return the name of a place's time zone."""
+    import tzfpy
+
+    return tzfpy.get_tz(lon, lat) or "UTC"
+
+
 def to_utc(database: Database, rows: str, timezone: str) -> str:
     """Return SQL for the rows with a local `time_s` in UTC, or NULL where it has no one meaning.
 
@@ -96,7 +119,9 @@ def to_utc(database: Database, rows: str, timezone: str) -> str:
         clock = datetime.fromtimestamp(index * _STEP_S, UTC).replace(tzinfo=local)
         if clock.timestamp() == clock.replace(fold=1).timestamp():
             offsets.append(f"({index}, {index * _STEP_S - clock.timestamp()})")
-    database.execute(f"CREATE TABLE offsets AS FROM (VALUES {', '.join(offsets)}) t(step, ahead_s)")
+    database.execute(
+        f"CREATE OR REPLACE TABLE offsets AS FROM (VALUES {', '.join(offsets)}) t(step, ahead_s)"
+    )
     return f"""(SELECT given.* REPLACE (if(is_local, time_s - ahead_s, time_s) AS time_s)
         FROM {rows} AS given LEFT JOIN offsets ON step = {step})"""
 

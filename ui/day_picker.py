@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from datetime import date
+
 from qgis.core import QgsDateTimeRange, QgsFeature
 from qgis.gui import QgisInterface
 from qgis.PyQt.QtCore import QDate, Qt, QTimeZone, pyqtSignal
@@ -56,21 +58,19 @@ class DayPicker(QWidget):
         if feature is None:
             self.use(self._result, self._zone)
             return
-        key = "stay_id" if is_stay(feature) else "trip_id"
         if feature.fieldNameIndex("user_id") < 0:  # a row of the unmatched trips
             trips = results.layers_of(self._result).get("trips")
-            self.pick(next(iter(results.rows(trips, key, feature[key])), None))
+            self.pick(next(iter(results.rows(trips, "trip_id", feature["trip_id"])), None))
             return
         self._load(feature["user_id"])
-        first, last = (self._diary.day_of(feature[edge]) for edge in ("start", "end"))
-        if not first <= self._date() <= last:
-            self.day.setCurrentIndex(self._diary.days.index(first))
+        entry = self._diary.entry_for(feature)
+        if entry not in self._diary.entries(self._date()):
+            self.day.setCurrentIndex(self._diary.days.index(self._diary.day_of(entry["start"])))
         self._list_day()
-        ids = [e.attribute(key) if is_stay(e) == is_stay(feature) else None for e in self._listed]
-        self.entries.setCurrentRow(ids.index(feature[key]))
+        self.entries.setCurrentRow(self._listed.index(entry))
 
-    def _date(self) -> QDate:
-        return self._diary.days[self.day.currentIndex()] if self.user else QDate()
+    def _date(self) -> date:
+        return self._diary.days[self.day.currentIndex()] if self.user else date.min
 
     def _load(self, user: str) -> None:
         """Read a user's diary, and keep to the same day if they were seen on it."""
@@ -79,7 +79,7 @@ class DayPicker(QWidget):
         self.user_id.setText(user)
         shown = self.day.currentText()
         self.day.clear()
-        self.day.addItems([day.toString("ddd d MMM yyyy") for day in self._diary.days])
+        self.day.addItems([QDate(day).toString("ddd d MMM yyyy") for day in self._diary.days])
         self.day.setCurrentText(shown)
 
     def _list_day(self) -> None:
@@ -105,12 +105,8 @@ class DayPicker(QWidget):
 
     def _step_user(self, step: int) -> None:
         stays = results.layers_of(self._result).get("stays")
-        if stays is not None and (count := results.summary_of(stays)["stays"]):
-            # Feature ids run from 1 to the count, user by user.
-            own = [stay.id() for stay in self._diary.stays]
-            edge = max(own, default=0) if step > 0 else min(own, default=1)
-            if (stay := stays.getFeature((edge + step - 1) % count + 1)).isValid():
-                self._go_to(stay["user_id"])
+        if (stay := results.neighbour(stays, self._diary.stays, step)) is not None:
+            self._go_to(stay["user_id"])
 
     def _step_day(self, step: int) -> None:
         results.clear_selection(self._result)

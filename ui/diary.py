@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from datetime import date, timedelta
 from itertools import zip_longest
 
 from qgis.core import QgsDateTimeRange, QgsFeature, QgsVectorLayer
@@ -12,7 +13,10 @@ from . import results
 
 
 class Diary:
-    """Its entries are features in order of time: stays, routes, and trips without a route."""
+    """Its entries are features in order of time: stays, routes, and trips without a route.
+
+    A trip that leaves the map and comes back has several routes, and so several entries.
+    """
 
     def __init__(self, layers: Mapping[str, QgsVectorLayer], user: str, zone: QTimeZone) -> None:
         self._zone = zone
@@ -20,29 +24,37 @@ class Diary:
             results.rows(layers.get(style), "user_id", user)
             for style in ("stays", "routes", "trips")
         )
-        journeys = {trip["trip_id"]: trip for trip in (*trips, *routes)}
+        matched = {route["trip_id"] for route in routes}
+        unmatched = [trip for trip in trips if trip["trip_id"] not in matched]
         self._entries = sorted(
-            [*self.stays, *journeys.values()], key=lambda entry: (entry["start"], entry["end"])
+            [*self.stays, *routes, *unmatched], key=lambda entry: (entry["start"], entry["end"])
         )
-        days = set()
+        days: set[date] = set()
         for entry in self._entries:
             first, last = self.day_of(entry["start"]), self.day_of(entry["end"])
-            days.update(map(first.addDays, range(first.daysTo(last) + 1)))
+            days.update(first + timedelta(n) for n in range((last - first).days + 1))
         self.days = sorted(days)
 
-    def day_of(self, time: QDateTime) -> QDate:
+    def day_of(self, time: QDateTime) -> date:
         """Return the local date at a time."""
-        return time.toTimeZone(self._zone).date()
+        return time.toTimeZone(self._zone).date().toPyDate()
 
-    def period(self, day: QDate) -> QgsDateTimeRange:
+    def period(self, day: date) -> QgsDateTimeRange:
         """Return a local day's first and last moment."""
-        return QgsDateTimeRange(day.startOfDay(self._zone), day.endOfDay(self._zone))
+        return QgsDateTimeRange(QDate(day).startOfDay(self._zone), QDate(day).endOfDay(self._zone))
 
-    def entries(self, day: QDate) -> list[QgsFeature]:
+    def entry_for(self, feature: QgsFeature) -> QgsFeature:
+        """Return the entry of one of the user's stays, routes or trips: of a trip, the first."""
+        key = "stay_id" if is_stay(feature) else "trip_id"
+        alike = (entry for entry in self._entries if is_stay(entry) == is_stay(feature))
+        own = [entry for entry in alike if entry[key] == feature[key]]
+        return next((entry for entry in own if entry["start"] == feature["start"]), own[0])
+
+    def entries(self, day: date) -> list[QgsFeature]:
         """Return the entries of which any part falls on a day."""
         return [e for e in self._entries if self.day_of(e["start"]) <= day <= self.day_of(e["end"])]
 
-    def lines(self, day: QDate) -> list[str]:
+    def lines(self, day: date) -> list[str]:
         """Return a line for each of a day's entries. Stays are numbered."""
         lines, number = [], 0
         for entry in self.entries(day):
@@ -54,7 +66,7 @@ class Diary:
                 lines.append(f"   {times} {describe_trip(entry)}")
         return lines
 
-    def stay_marks(self, day: QDate) -> dict[str, dict[str, str]]:
+    def stay_marks(self, day: date) -> dict[str, dict[str, str]]:
         """Return each stay's label, and the next stay's point unless a route leads there."""
         drawn = [pair for pair in zip(self.entries(day), self.lines(day)) if pair[0].hasGeometry()]
         marks = {}
@@ -65,9 +77,9 @@ class Diary:
                     marks[entry["stay_id"]]["next"] = following.geometry().asWkt()
         return marks
 
-    def _clock(self, time: QDateTime, day: QDate) -> str:
+    def _clock(self, time: QDateTime, day: date) -> str:
         local = time.toTimeZone(self._zone)
-        return local.toString("HH:mm" if local.date() == day else "ddd HH:mm")
+        return local.toString("HH:mm" if self.day_of(time) == day else "ddd HH:mm")
 
 
 def is_stay(feature: QgsFeature) -> bool:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from qgis.core import QgsIdentifyContext, QgsVectorLayer  # type: ignore[attr-defined]
-from qgis.gui import QgsMapCanvas, QgsMapMouseEvent, QgsMapToolIdentify
+from qgis.core import QgsIdentifyContext, QgsVectorLayer
+from qgis.gui import QgisInterface, QgsMapMouseEvent, QgsMapToolIdentify
 
 # From the top down, each layer that a click can hit, and the layer in which to select the feature.
 _TARGETS = {"picked_stays": "stays", "picked_route": "routes", "stays": "stays", "routes": "routes"}
@@ -16,12 +16,12 @@ class PickTool(QgsMapToolIdentify):
     """Selects the topmost stay or route that is drawn under the pointer."""
 
     def __init__(
-        self, canvas: QgsMapCanvas, layers: Callable[[], Mapping[str, QgsVectorLayer]]
+        self, iface: QgisInterface, layers: Callable[[], Mapping[str, QgsVectorLayer]]
     ) -> None:
-        super().__init__(canvas)
+        super().__init__(iface.mapCanvas())
         self._layers = layers
 
-    def canvasReleaseEvent(self, event: QgsMapMouseEvent) -> None:
+    def canvasReleaseEvent(self, event: QgsMapMouseEvent | None) -> None:
         """Pick at a click."""
         layers, point = self._layers(), event.pixelPoint()
         context = QgsIdentifyContext()

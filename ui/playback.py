@@ -82,6 +82,7 @@ class Player(QWidget):
             controller: Any = self._iface.mapCanvas().temporalController()
             controller.pause()
             controller.setNavigationMode(_NAVIGATION.NavigationOff)
+            self._show_panel(visible=False)
         else:
             self._play()
 
@@ -92,11 +93,10 @@ class Player(QWidget):
         first, last = (
             time.toSecsSinceEpoch() // _FRAME_S for time in (period.begin(), period.end())
         )
-        edges = (QDateTime.fromSecsSinceEpoch(n * _FRAME_S).toUTC() for n in (first, last + 1))
-        frames = QgsDateTimeRange(*edges)
+        begin, end = (QDateTime.fromSecsSinceEpoch(n * _FRAME_S).toUTC() for n in (first, last + 1))
+        frames = QgsDateTimeRange(begin, end)
         QgsProject.instance().timeSettings().setTemporalRange(frames)
-        if panel := self._iface.mainWindow().findChild(QDockWidget, "Temporal Controller"):
-            panel.show()
+        self._show_panel(visible=True)
         controller: Any = self._iface.mapCanvas().temporalController()
         controller.setNavigationMode(_NAVIGATION.Animated)
         controller.setTemporalExtents(frames)
@@ -104,6 +104,10 @@ class Player(QWidget):
         controller.setFramesPerSecond(_FRAMES_PER_S)
         controller.rewindToStart()
         controller.playForward()
+
+    def _show_panel(self, *, visible: bool) -> None:
+        if panel := self._iface.mainWindow().findChild(QDockWidget, "Temporal Controller"):
+            panel.setVisible(visible)
 
     def _show_clock(self) -> None:
         local = self._iface.mapCanvas().temporalRange().begin().toTimeZone(self.zone)

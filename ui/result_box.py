@@ -33,7 +33,7 @@ class ResultBox(QGroupBox):
         self._picker: TripPicker | DayPicker = self.trips
         self.player = Player(iface, self._period)
         self.days.changed.connect(self.player.follow)
-        self.tool = PickTool(iface.mapCanvas(), lambda: self.layers)
+        self.tool = PickTool(iface, lambda: self.layers)
         self.tool.setParent(self)  # or it would outlive the plugin
         on_map = tool_button(
             "mActionSelect.svg", "Pick a stay or a route on the map", self._use_map
@@ -122,7 +122,7 @@ def _report(summary: Summary) -> str:
     if "routes" in summary:
         lines += [f"Trips matched: {summary['routes']:,} of {summary['trips']:,}"]
         if leaving := summary["routes_leaving_map"]:
-            lines += [f"Routes that leave the map: {leaving:,}"]
+            lines += [f"  • leaving the map: {leaving:,}"]
         lines += by_reason("Unmatched:", summary["unmatched"])
     else:
         lines += [f"Trips: {summary['trips']:,}", *by_reason("Not drives:", summary["not_drives"])]

@@ -46,8 +46,8 @@ _LAYERS = {
     "picked_stays": _Layer("stays", "Stays of the picked day", "stays"),
     "picked_route": _Layer("routes", "Picked routes", "routes"),
     "stays": _Layer("stays", "Stays", "stays"),
-    "leaving": _Layer("routes", "Routes that leave the map", "routes_leaving_map"),
     "routes": _Layer("routes", "Routes", "routes"),
+    "leaving": _Layer("routes", "Routes that leave the map", "routes_leaving_map"),
     "towers": _Layer("towers", "Towers", "records"),
     "trips": _Layer("trips", "Trips", "stays"),
     "unmatched": _Layer("unmatched", "Unmatched trips", "unmatched"),
@@ -147,6 +147,20 @@ def rows(layer: QgsVectorLayer | None, column: str, value: str) -> list[QgsFeatu
     """Return the features with an id, which the file has an index on. No layer has none."""
     request = QgsFeatureRequest(QgsExpression(f"{column} = {QgsExpression.quotedString(value)}"))
     return [] if layer is None else list(layer.getFeatures(request))
+
+
+def neighbour(
+    layer: QgsVectorLayer | None, run: Sequence[QgsFeature], step: int
+) -> QgsFeature | None:
+    """Return the feature after (1) or before (-1) a user's or a trip's, going round at the ends."""
+    if layer is None or not layer.featureCount():
+        return None
+    # Feature ids count from 1, user by user and trip by trip.
+    last_id = layer.maximumValue(layer.fields().indexOf("fid"))
+    ids = [feature.id() for feature in run]
+    edge = max(ids, default=0) if step > 0 else min(ids, default=1)
+    feature = layer.getFeature((edge + step - 1) % last_id + 1)
+    return feature if feature.isValid() else None
 
 
 def clear_selection(result: str, but: QgsVectorLayer | None = None) -> None:

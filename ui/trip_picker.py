@@ -19,7 +19,7 @@ class TripPicker(QWidget):
         super().__init__()
         self._iface = iface
         self.trip_id = id_box("trip", self._find)
-        self.previous, self.next = arrows("route", self._step)
+        self.previous, self.next = arrows("trip", self._step)
         self.details = plain_label()
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -33,26 +33,30 @@ class TripPicker(QWidget):
         self.pick(None)
 
     def pick(self, trip: QgsFeature | None) -> None:
-        """Show a route or an unmatched trip, or none."""
+        """Show the trip of a route, with any other routes it has, or an unmatched trip, or none."""
         trip_id = "" if trip is None else trip["trip_id"]
+        self._routes = results.rows(self._layer("routes") if trip_id else None, "trip_id", trip_id)
         results.show_picked(self._result, trip_id, [trip_id] if trip_id else [])
         self.trip_id.setText(trip_id)
-        self.details.setText(self._describe(trip))
-
-    def _describe(self, trip: QgsFeature | None) -> str:
         if trip is None:
-            return "Pick a trip to see its records."
-        if not trip.hasGeometry():
-            return f"Unmatched: {describe_trip(trip)}"
-        start, end = (trip[edge].toTimeZone(self._zone) for edge in ("start", "end"))
+            self.details.setText("Pick a trip to see its records.")
+        elif self._routes:
+            self.details.setText("\n".join(map(self._describe, self._routes)))
+        else:
+            self.details.setText(f"Unmatched: {describe_trip(trip)}")
+
+    def _layer(self, style: str) -> QgsVectorLayer | None:
+        return results.layers_of(self._result).get(style)
+
+    def _describe(self, route: QgsFeature) -> str:
+        start, end = (route[edge].toTimeZone(self._zone) for edge in ("start", "end"))
         day = start.toString("ddd d MMM yyyy, HH:mm")
-        return f"{describe_trip(trip)}\n{day} to {end.toString('HH:mm')}"
+        return f"{describe_trip(route)}\n{day} to {end.toString('HH:mm')}"
 
     def _find(self, trip_id: str) -> None:
-        layers = results.layers_of(self._result)
         for style in ("routes", "unmatched"):
-            for trip in results.rows(layers.get(style), "trip_id", trip_id):
-                self._select(layers[style], trip.id())
+            for trip in results.rows(self._layer(style), "trip_id", trip_id):
+                self._select(style, trip)
                 return
         results.clear_selection(self._result)
         self.pick(None)
@@ -61,12 +65,9 @@ class TripPicker(QWidget):
             self.details.setText("This result has no trip with that id.")
 
     def _step(self, step: int) -> None:
-        routes = results.layers_of(self._result).get("routes")
-        if routes is not None and (count := results.summary_of(routes)["routes"]):
-            # Feature ids run from 1 to the count.
-            current = min(routes.selectedFeatureIds(), default=0 if step > 0 else 1)
-            self._select(routes, (current + step - 1) % count + 1)
+        if (route := results.neighbour(self._layer("routes"), self._routes, step)) is not None:
+            self._select("routes", route)
 
-    def _select(self, layer: QgsVectorLayer, feature_id: int) -> None:
-        layer.selectByIds([feature_id])
-        results.zoom(self._iface, [layer.boundingBoxOfSelected()])
+    def _select(self, style: str, trip: QgsFeature) -> None:
+        self._layer(style).selectByIds([trip.id()])  # which comes back as a `pick`
+        results.zoom(self._iface, (route.geometry().boundingBox() for route in self._routes))

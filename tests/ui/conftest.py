@@ -74,7 +74,9 @@ def days(town, tmp_path):
             seen += [(minute, home) for minute in range(17 * 60 + 8, 24 * 60, 30)]
             for minute, crossing in seen:
                 time = f"2024-05-0{day}T{minute // 60:02}:{minute % 60:02}:00+02:00"
-                rows.append(",".join(map(str, (user, time, *CROSSINGS[crossing]))))
+                lon, lat = CROSSINGS[crossing]
+                lon += 1e-7 * len(rows)  # as from GPS: positions that repeat would count as cells
+                rows.append(f"{user},{time},{lon:.7f},{lat}")
     records = tmp_path / "days.csv"
     records.write_text("\n".join([*rows, rows[1], ""]))  # with one duplicate
     return {"records": str(records), "roads": town["roads"]}

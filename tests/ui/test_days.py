@@ -185,5 +185,46 @@ def test_a_route_that_leaves_the_map_is_counted_and_marked(dock, user, town):
     Path(town["records"]).write_text("\n".join(["trip_id,time,lon,lat", *rows]))
     dock.choices.replace({**town, "towers": None})
     user.match()
-    assert "Routes that leave the map: 1" in dock.match.result.counts.text()
+    assert "2 of 2\n  • leaving the map: 1" in dock.match.result.counts.text()
     assert user.drawn("Routes that leave the map", "trip_id") == ["away"]
+
+
+def there_and_back(name, hour):
+    """The records of a drive that runs off the map's south row, and comes back on the north row."""
+    east = [10 + 0.015 * n for n in range(9)]
+    points = [(lon, 50) for lon in east] + [(lon, 50.02) for lon in reversed(east)]
+    return [
+        f"{name},2024-05-06T{hour:02}:{2 * n + 2:02}:00Z,{lon:.3f},{lat}"
+        for n, (lon, lat) in enumerate(points)
+    ]
+
+
+def test_a_trip_with_two_routes_is_picked_and_stepped_over_whole(dock, user, town):
+    rows = [*there_and_back("early", 8), *there_and_back("late", 9)]
+    Path(town["records"]).write_text("\n".join(["trip_id,time,lon,lat", *rows]))
+    dock.choices.replace({**town, "towers": None})
+    user.match()
+    picker, picked = dock.match.result.trips, []
+    for arrow in (picker.previous, picker.previous, picker.next, picker.next):
+        arrow.click()
+        picked.append(picker.trip_id.text())
+    assert picked == ["late", "early", "late", "early"]
+    assert user.drawn("Picked routes", "trip_id") == ["early", "early"]
+    assert picker.details.text().count("leaves the map") == 2
+
+
+def test_a_day_lists_each_route_of_a_trip(dock, user, town):
+    def rest(hours, lat):
+        times = [f"{hour:02}:{minute:02}" for hour in hours for minute in (0, 20, 40, 59)]
+        return [f"ann,2024-05-06T{t}:00Z,{10 + n / 1e6},{lat}" for n, t in enumerate(times)]
+
+    rows = [*rest(range(8), 50), *there_and_back("ann", 8), *rest(range(9, 17), 50.02)]
+    Path(town["records"]).write_text("\n".join(["user_id,time,lon,lat", *rows]))
+    dock.choices.replace({**town, "towers": None})
+    user.match()
+    result = dock.match.result
+    result.layers["routes"].selectByExpression("part = 2")
+    assert ["leaves the map" in line for line in listed(result.days)] == [False, True, True, False]
+    assert result.days.entries.currentRow() == 2
+    result.layers["trips"].selectAll()
+    assert result.days.entries.currentRow() == 1

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import cast
+
 from qgis.core import (
     QgsCategorizedSymbolRenderer,
     QgsDataDefinedSizeLegend,
@@ -15,33 +17,36 @@ from qgis.core import (
 )
 
 _COLOURS = {"home": "0,140,105", "work": "213,45,125", "other": "240,190,30"}
+_GREY = "110,110,110"
 _LEGEND_MIN = {"10 min": 10, "2 h": 120, "12 h or more": 720}
-_SIZES_MM, _PICKED_SIZES_MM = (0.7, 2.4), (2.4, 6.5)
+_SIZES_MM, _PICKED_SIZES_MM = (1.1, 2.6), (2.4, 6.5)
 _PICKED = "from_json(@celltrail_stays)"  # by stay: its label, and any point to draw a line to
 
 
 def stay_renderer(*, picked: bool) -> QgsCategorizedSymbolRenderer:
     """Return circles coloured by kind and sized by duration: of all stays, or the picked day's."""
-    categories = [QgsRendererCategory(k, _symbol(k, picked=picked), k.title()) for k in _COLOURS]
+    categories = [
+        QgsRendererCategory(kind, _symbol(colour, picked=picked), kind.title())
+        for kind, colour in _COLOURS.items()
+    ]
     kind = f"if(map_exist({_PICKED}, stay_id), kind, NULL)" if picked else "kind"
     renderer = QgsCategorizedSymbolRenderer(kind, categories)
     short_on_top = QgsFeatureRequest.OrderByClause("duration_min", ascending=False)
     renderer.setOrderBy(QgsFeatureRequest.OrderBy([short_on_top]))
     renderer.setOrderByEnabled(True)
     if not picked:
-        renderer.setSourceSymbol(_symbol("other", picked=False))  # no size legend without one
+        renderer.setSourceSymbol(_symbol(_GREY, picked=False))  # the size legend draws this one
         legend = QgsDataDefinedSizeLegend()
         legend.setTitle("Duration")
-        legend.setSymbol(QgsMarkerSymbol.createSimple({"color": "gray", "outline_style": "no"}))
         legend.setClasses([legend.SizeClass(size, text) for text, size in _LEGEND_MIN.items()])
         renderer.setDataDefinedSizeLegend(legend)
     return renderer
 
 
-def _symbol(kind: str, *, picked: bool) -> QgsMarkerSymbol:
+def _symbol(colour: str, *, picked: bool) -> QgsMarkerSymbol:
     symbol = QgsMarkerSymbol.createSimple(
         {
-            "color": f"{_COLOURS[kind]},{255 if picked else 200}",
+            "color": f"{colour},{255 if picked else 200}",
             "outline_color": "white",
             "outline_width": "0.4" if picked else "0.1",
         }
@@ -60,4 +65,4 @@ def _symbol(kind: str, *, picked: bool) -> QgsMarkerSymbol:
         dots = {"color": "30,30,30", "width": "0.4", "line_style": "dot"}
         line.setSubSymbol(QgsLineSymbol.createSimple(dots))
         symbol.insertSymbolLayer(0, line)
-    return symbol
+    return cast("QgsMarkerSymbol", symbol)

@@ -1,4 +1,4 @@
-<!-- Routes of which only a part is on the map: dashed in red. -->
+<!-- Routes of trips that are partly off the map: on a pale red band, under the route's own colour. -->
 <qgis version="3.22.0" styleCategories="Symbology">
   <renderer-v2 type="RuleRenderer">
     <rules key="root">
@@ -7,9 +7,10 @@
     <symbols>
       <symbol name="part" type="line">
         <layer class="SimpleLine">
-          <prop k="line_color" v="215,25,28,255"/>
-          <prop k="line_width" v="0.6"/>
-          <prop k="line_style" v="dash"/>
+          <prop k="line_color" v="250,175,170,255"/>
+          <prop k="line_width" v="2"/>
+          <prop k="joinstyle" v="round"/>
+          <prop k="capstyle" v="round"/>
         </layer>
       </symbol>
     </symbols>

@@ -55,7 +55,7 @@
         <text-buffer bufferDraw="1" bufferSize="0.8" bufferColor="255,255,255,255"/>
       </text-style>
       <placement placement="0" dist="1.5"/>
-      <rendering drawLabels="1" displayAll="1" obstacle="0"/>
+      <rendering drawLabels="1" obstacle="0"/>
     </settings>
   </labeling>
 </qgis>

@@ -21,7 +21,7 @@ class Lines(NamedTuple):
         return cls(owner, start, projection.to_metres(*lonlat.T))
 
     def take(self, which: Ints) -> "Lines":
-        """Return the lines with these numbers, which are sorted."""
+        """Return the lines with these numbers."""
         sizes = np.diff(self.start)[which]
         vertices = ranges_of(self.start[which], sizes)
         return Lines(self.owner[which], starts_of(sizes), self.xy[vertices])

@@ -1,6 +1,8 @@
 """The job that scores routes."""
 
-from .common import OVERWRITE, READING, ROADS
+from dataclasses import replace
+
+from .common import DOWNLOAD, OVERWRITE, READING, ROADS, THREADS
 from .kinds import Job, Kind, Parameter
 
 EVALUATE = Job(
@@ -18,9 +20,11 @@ EVALUATE = Job(
             "Where the trips really went: lines, or GPS points with times.",
             required=True,
         ),
-        ROADS,
+        replace(ROADS, help="The roads to match GPS truth to. True routes need none."),
+        *DOWNLOAD,
         Parameter("model", Kind.MODEL, "Model", "A trained model, to plot its cell vectors."),
         *READING,
+        THREADS,
         Parameter("out", Kind.OUTPUT_FOLDER, "Folder", "Where to write the tables and plots."),
         OVERWRITE,
     ),

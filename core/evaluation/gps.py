@@ -1,0 +1,69 @@
+"""Making true routes of GPS: by matching it to roads, or by joining its points."""
+
+import numpy as np
+
+from ..arrays import Bools, Floats, Ints, owners_of, starts_of
+from ..kernels import kernel
+from ..parameters import MATCH
+from ..projection import Projection
+from ..roads.network import Network
+from ..search.matcher import Search
+from ..search.model import Penalties
+from ..tables.records import Batch
+from ..tracks.tracks import clean_tracks
+from ..tracks.trips import given_trips
+from .lines import Lines
+
+LONGEST_STEP_M = 150.0  # longer steps cut corners by more than the scores' tolerance
+_LONG_STEPS_SHARE = 0.25  # of a line's length: enough for tunnels and straight motorways
+_SHORTEST_STEP_M = 30.0  # over less, the receiver's noise decides the heading
+
+
+class MatchedGps:
+    """Puts GPS on roads with the search."""
+
+    failure = "GPS fits no road"
+    cure = "Choose the roads of the GPS's area, and check the CRS of both."
+
+    def __init__(self, network: Network, threads: int) -> None:
+        usual = (MATCH[name].default or 0 for name in ("turn_penalty", "u_turn_penalty"))
+        self._search = Search(network, Penalties(*map(float, usual)), threads, seed=0)
+        self._links = network.links
+
+    def lines(self, gps: Batch, projection: Projection) -> Lines:
+        """Return the routes of the tracks that have any."""
+        matches = self._search.match(given_trips(clean_tracks(gps, None)[0]))
+        legs = (matches.legs[name] for name in ("link", "from_m", "to_m"))
+        start, lonlat = self._links.lines(matches.leg_start, *legs)
+        return Lines.from_degrees(matches.routes["trip"], start, lonlat, projection)
+
+
+class JoinedGps:
+    """Takes GPS for a line, where its points are close enough to show every turn."""
+
+    failure = "GPS too sparse to be a line"
+    cure = f"Give the roads, so that it can be matched: its steps exceed {LONGEST_STEP_M:.0f} m."
+
+    def lines(self, gps: Batch, projection: Projection) -> Lines:
+        """Return the lines of the tracks that are dense and that move."""
+        tracks = clean_tracks(gps, None)[0]
+        xy, count = projection.to_metres(tracks.lon, tracks.lat), len(tracks.track_id)
+        kept = _well_spaced(tracks.start, xy)
+        sizes = np.bincount(owners_of(tracks.start)[kept], minlength=count)
+        lines = Lines(np.arange(count), starts_of(sizes), xy[kept])
+        steps_m = lines.steps_m()
+        unseen_m = lines.totals(steps_m * (steps_m > LONGEST_STEP_M))
+        return lines.take(np.flatnonzero(unseen_m < _LONG_STEPS_SHARE * lines.totals(steps_m)))
+
+
+@kernel
+def _well_spaced(start: Ints, xy: Floats) -> Bools:
+    """Keep the points that lie clear of the last one kept, so that a wait draws no scribble."""
+    kept = np.zeros(len(xy), np.bool_)
+    for track in range(len(start) - 1):
+        last = start[track]
+        for i in range(start[track], start[track + 1]):
+            step_m = np.hypot(xy[i, 0] - xy[last, 0], xy[i, 1] - xy[last, 1])
+            if i == last or step_m >= _SHORTEST_STEP_M:
+                kept[i], last = True, i
+    return kept

@@ -1,0 +1,70 @@
+"""Scoring a result's trips against their truth, one batch of users at a time."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Floats, Ints
+from .calibration import Calibration
+from .lines import Lines
+from .overlap import overlap
+from .result import Matched
+from .scores import f1_of, groups_of
+
+_BATCH_TRIPS = 2000
+
+
+def batches(matched: Matched, trips: Ints) -> Iterator[Matched]:
+    """Yield these trips, keeping each user's together."""
+    group = groups_of(matched.keys.user_id)[trips]
+    order = np.argsort(group, kind="stable")
+    firsts = np.unique(np.searchsorted(group[order], group[order][::_BATCH_TRIPS]))
+    for batch in np.split(trips[order], firsts[1:]):
+        yield matched.take(batch)
+
+
+class Grades:
+    """Collects each trip's scores, and the calibration of links and routes."""
+
+    def __init__(self) -> None:
+        self.calibrations = {"link": Calibration(), "route": Calibration()}
+        self._tables: list[pd.DataFrame] = []
+
+    def add(self, batch: Matched, true: Lines) -> None:
+        """Score the trips that have true lines."""
+        trips, owner = np.unique(true.owner, return_inverse=True)
+        batch, true = batch.take(trips), true._replace(owner=owner)
+        self._tables.append(_scored(batch, true))
+        legs = batch.routes.cut(batch.legs["route"].to_numpy(), batch.legs["length_m"].to_numpy())
+        self.calibrations["link"].add(legs, batch.legs["confidence"].to_numpy(float), true)
+        self.calibrations["route"].add(batch.routes, batch.confidence, true)
+
+    def trips(self) -> pd.DataFrame:
+        """Return a row for each trip that was scored."""
+        return pd.concat(self._tables, ignore_index=True)
+
+    def calibration(self) -> pd.DataFrame:
+        """Return the calibrations as one table, whose column `of` says which a row is from."""
+        tables = {name: calibration.table() for name, calibration in self.calibrations.items()}
+        return pd.concat(tables, names=["of"]).reset_index("of")
+
+
+def _scored(batch: Matched, true: Lines) -> pd.DataFrame:
+    trips, count = batch.trips, len(batch.trips)
+
+    def lengths_km(lines: Lines) -> Floats:
+        return np.bincount(lines.owner, lines.lengths_m(), count) / 1000
+
+    precision, recall = overlap(batch.routes, true, count)
+    true_km, minutes = lengths_km(true), trips["duration_s"].where(trips["duration_s"] > 0) / 60
+    return trips[["trip_id", "user_id"]].assign(
+        precision=precision,
+        recall=recall,
+        f1=f1_of(precision, recall),
+        route_km=lengths_km(batch.routes),
+        true_km=true_km,
+        records=trips["records"],
+        records_per_min=(trips["records"] - 1) / minutes,
+        speed_kmh=60 * true_km / minutes,
+    )

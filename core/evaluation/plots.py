@@ -1,0 +1,85 @@
+"""Plots of accuracy and of confidence. They use no pyplot, so they need no display."""
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from .breakdown import FACETS, RATE, RECORDS, SPEED, UNKNOWN, Facet
+from .scores import f1_of
+
+BLUE, ORANGE, GREEN, PURPLE = COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7")  # Okabe-Ito
+_PANEL_INCHES = (5.0, 3.8)
+_FEWEST_TRIPS = 5  # a mean of fewer would only add noise to a curve
+
+
+def new_figure(title: str, rows: int, columns: int) -> tuple[Figure, list[Axes]]:
+    """Return a figure with a grid of empty panels."""
+    width, height = _PANEL_INCHES
+    figure = Figure((width * columns, height * rows + 0.5), dpi=120, layout="constrained")
+    figure.suptitle(title)
+    panels = list(figure.subplots(rows, columns, squeeze=False).flat)
+    for axes in panels:
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.set_axisbelow(True)
+    return figure, panels
+
+
+def plot_accuracy(table: pd.DataFrame) -> Figure:
+    """Plot precision, recall and F1 in each band of `breakdown`."""
+    total = table.iloc[0]
+    title = f"Precision {total.precision:.3f}, recall {total.recall:.3f}, F1 {total.f1:.3f}"
+    figure, panels = new_figure(title, 2, 2)
+    for axes, facet in zip(panels, FACETS, strict=True):
+        rows = table[table["by"] == facet.title]
+        x = np.arange(len(rows))
+        axes.bar(x - 0.2, rows["precision"], 0.36, color=BLUE, label="Precision")
+        axes.bar(x + 0.2, rows["recall"], 0.36, color=ORANGE, label="Recall")
+        axes.plot(x, rows["f1"], "o", color="black", markersize=4, label="F1")
+        axes.vlines(x, rows["f1_low"], rows["f1_high"], color="black", label="95% interval of F1")
+        _label_bands(axes, facet, list(rows["band"] + "\nn = " + rows["trips"].map("{:,}".format)))
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
+    return figure
+
+
+def plot_sampling(trips: pd.DataFrame) -> Figure:
+    """Plot F1 against the sampling rate, at each speed and at each record count."""
+    figure, panels = new_figure(f"F1, where there are {_FEWEST_TRIPS} trips or more", 1, 2)
+    known = trips[RATE.bands(trips) != UNKNOWN]
+    rate = RATE.bands(known).remove_unused_categories()
+    for axes, facet in zip(panels, (SPEED, RECORDS), strict=True):
+        bands = facet.bands(known)
+        for band, shade in enumerate(np.linspace(0.85, 0, len(facet.edges) + 1)):
+            within = bands.codes == band
+            alike = known[within].groupby(rate[within], observed=False)
+            f1 = f1_of(*alike[["precision", "recall"]].mean().to_numpy().T)
+            if (is_shown := alike.size().to_numpy() >= _FEWEST_TRIPS).any():
+                colour, name = colormaps["viridis"](shade), bands.categories[band]
+                axes.plot(np.where(is_shown, f1, np.nan), "o-", color=colour, label=name)
+        _label_bands(axes, RATE, list(rate.categories))
+        axes.set_ylabel("F1")
+        if axes.lines:
+            axes.legend(title=facet.title.capitalize(), fontsize="small", ncols=2)
+    return figure
+
+
+def plot_confidence(calibration: pd.DataFrame) -> Figure:
+    """Plot how much is right at each confidence, for links and for routes."""
+    figure, panels = new_figure("Of the length with each confidence, how much is right", 1, 2)
+    for axes, kind in zip(panels, ("link", "route"), strict=True):
+        rows = calibration[calibration["of"] == kind]
+        share = rows["length_km"] / rows["length_km"].sum()
+        axes.bar(rows["about"], share, 0.08, color="0.82", label="Share of all length")
+        axes.plot([0, 1], [0, 1], "--", color="0.4", linewidth=1, label="Perfect calibration")
+        axes.plot(rows["confidence"], rows["right"], "o-", color=BLUE, label="Share that is right")
+        axes.set(xlabel=f"{kind.capitalize()} confidence", xlim=(-0.05, 1.05), ylim=(0, 1.03))
+        axes.grid(color="0.92")
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    return figure
+
+
+def _label_bands(axes: Axes, facet: Facet, names: list[str]) -> None:
+    axes.set_xticks(range(len(names)), names, fontsize=8)
+    axes.set(xlabel=facet.title.capitalize(), xlim=(-0.6, len(names) - 0.4), ylim=(0, 1.03))
+    axes.grid(axis="y", color="0.92")

@@ -1,0 +1,142 @@
+"""The `evaluate` job: a result's routes scored against true routes or GPS."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Ints
+from ..errors import InputError
+from ..evaluation.breakdown import breakdown
+from ..evaluation.gps import JoinedGps, MatchedGps
+from ..evaluation.grading import Grades, batches
+from ..evaluation.report import DECIMALS, as_rows, check_free, write_all
+from ..evaluation.result import Matched, read_matched
+from ..evaluation.truth import Truth, read_truth
+from ..parameters import ROLES
+from ..progress import Progress
+from ..roads.sources import load_network
+from ..settings import Settings
+from . import Summary
+
+_TABLES = ("scores", "trip_scores", "calibration")
+_PLOTS = ("accuracy", "sampling", "confidence")
+_FAR_M = 50_000.0  # no matcher misses by this much, so the inputs must be at fault
+_PAIRING_CURES = {
+    "trip": "Check that both write the trips' ids alike, or pair by user with truth.trip_id= in"
+    " columns.",
+    "time": "Check that both write the users' ids alike, and the truth's dates and timezone.",
+    "user": "Check that both write the users' ids alike.",
+}
+
+
+def run(settings: Settings, progress: Progress) -> Summary:
+    """Score every trip that has truth, write the tables and plots, and return the figures."""
+    tables, plots = _paths(settings, _TABLES, ".csv"), _paths(settings, _PLOTS, ".png")
+    inputs = {name: getattr(settings, name) for name in ("routes", "truth", "roads")}
+    check_free([*tables.values(), *plots.values()], inputs, settings.overwrite)
+    progress.report(0, "Reading the routes and the truth")
+    with progress.phase("read"):
+        matched, truth = _read(settings)
+        paired = _paired_trips(matched, truth)
+    with progress.phase("roads"):
+        gps = _gps_reader(settings, progress) if truth.is_gps else None
+    with progress.phase("score"):
+        grades = _grade(matched, paired, truth, gps, progress)
+        trips, calibration = grades.trips(), grades.calibration()
+        if gps and len(trips) < len(paired) / 2:
+            raise InputError(f"{truth.name} fails for most trips: {gps.failure}. {gps.cure}")
+        scores = breakdown(trips)
+    if settings.out:
+        progress.report(0.9, "Drawing the plots")
+        with progress.phase("write"):
+            _write([*tables.values(), *plots.values()], scores, trips, calibration)
+
+    rows, unusable = as_rows(scores), len(paired) - len(trips)
+    return {
+        **{name: rows[0][name] for name in ("precision", "recall", "f1", "f1_low", "f1_high")},
+        "paired_by": truth.paired_by,
+        "scored": len(trips),
+        "without_route": int((trips["route_km"] == 0).sum()),
+        "without_truth": len(matched.trips) - len(paired),
+        "unusable_truth": {gps.failure: unusable} if gps and unusable else {},
+        "truth_without_trip": truth.unpaired(matched.keys),
+        "truth_set_aside": truth.set_aside,
+        "table": rows,
+        "calibration": as_rows(calibration),
+        "calibration_error": {
+            k: round(c.error(), DECIMALS) for k, c in grades.calibrations.items()
+        },
+        "files": {name: str(path) for name, path in tables.items()},
+        "plots": {name: str(path) for name, path in plots.items()},
+    } | ({"out": str(settings.out)} if settings.out else {})
+
+
+def _paths(settings: Settings, names: tuple[str, ...], suffix: str) -> dict[str, Path]:
+    return {name: settings.out / (name + suffix) for name in names} if settings.out else {}
+
+
+def _read(settings: Settings) -> tuple[Matched, Truth]:
+    matched = read_matched(settings.routes)
+    settings.timezone = settings.timezone or matched.timezone
+    # A choice that names no table can only mean the truth, unless it is a role of the roads.
+    settings.columns = {
+        f"truth.{key}" if any(key == role.name for role in ROLES["truth"]) else key: column
+        for key, column in (settings.columns or {}).items()
+    }
+    truth = read_truth(settings, matched.cut)
+    return matched.by_user() if truth.paired_by == "user" else matched, truth
+
+
+def _paired_trips(matched: Matched, truth: Truth) -> Ints:
+    """Return the trips that have truth, and refuse truth that cannot be theirs."""
+    pairs = truth.pairs(matched.keys)
+    if not len(pairs.trip):
+        raise InputError(
+            f"{truth.name} has the truth of no trip in {matched.name}."
+            f" {_PAIRING_CURES[truth.paired_by]}"
+        )
+    lonlat = truth.traces.lonlat[pairs.first]
+    xy, routes_xy = matched.projection.to_metres(*lonlat.T), matched.routes.xy
+    is_near = (xy > routes_xy.min(axis=0) - _FAR_M) & (xy < routes_xy.max(axis=0) + _FAR_M)
+    if not is_near.all(axis=1).any():
+        raise InputError(
+            f"{truth.name} lies far from the routes, which are around longitude"
+            f" {matched.projection.lon:.1f}, latitude {matched.projection.lat:.1f}. Check its CRS,"
+            " and that longitude and latitude are not swapped."
+        )
+    return np.unique(pairs.trip)
+
+
+def _gps_reader(settings: Settings, progress: Progress) -> MatchedGps | JoinedGps:
+    if all(source is None for source in (settings.roads, settings.place, settings.extent)):
+        return JoinedGps()
+    progress.report(0.1, "Preparing the roads")
+    return MatchedGps(load_network(settings)[0], settings.threads)
+
+
+def _grade(
+    matched: Matched,
+    trips: Ints,
+    truth: Truth,
+    gps: MatchedGps | JoinedGps | None,
+    progress: Progress,
+) -> Grades:
+    grades, done = Grades(), 0
+    for batch in batches(matched, trips):
+        progress.report(0.2 + 0.6 * done / len(trips), "Scoring")
+        if gps:
+            grades.add(batch, gps.lines(truth.gps(batch.keys), batch.projection))
+        else:
+            grades.add(batch, truth.lines(batch.keys, batch.projection))
+        done += len(batch.trips)
+    return grades
+
+
+def _write(
+    paths: list[Path], scores: pd.DataFrame, trips: pd.DataFrame, calibration: pd.DataFrame
+) -> None:
+    from ..evaluation.plots import plot_accuracy, plot_confidence, plot_sampling
+
+    figures = plot_accuracy(scores), plot_sampling(trips), plot_confidence(calibration)
+    write_all(dict(zip(paths, (scores, trips, calibration, *figures), strict=True)))

@@ -10,10 +10,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .arrays import Ints, starts_of
+from .kernels import kernel
 
 TRIP = np.dtype([("outcome", "i4"), ("leaves_map", "?")])
 ROUTE = np.dtype(
-    [("start_s", "f8"), ("end_s", "f8"), ("confidence", "f8"), ("trip", "i4"), ("legs", "i4")]
+    [
+        ("start_s", "f8"),
+        ("end_s", "f8"),
+        ("confidence", "f8"),
+        ("trip", "i4"),
+        ("legs", "i4"),
+        ("fixes", "i4"),  # how many the route follows
+        ("steps", "i4"),  # of all the paths that were drawn beside it
+    ]
 )
 # A leg is one visit to a link. Only a route's first and last leg can be part of one.
 LEG = np.dtype(
@@ -64,3 +73,23 @@ class Matches(NamedTuple):
     def leg_start(self) -> Ints:
         """The flat layout of the legs."""
         return starts_of(self.routes["legs"])
+
+
+@kernel
+def with_room(rows: Rows, size: int) -> Rows:
+    """Return the rows in an array of at least this size: their own if it is large enough."""
+    if size <= len(rows):
+        return rows
+    larger = np.empty(2 * size, rows.dtype)
+    for i in range(len(rows)):
+        larger[i] = rows[i]
+    return larger
+
+
+@kernel
+def appended(rows: Rows, count: int, more: Rows) -> tuple[Rows, int]:
+    """Put more rows after the first `count`. Return the array that holds them, and the count."""
+    rows = with_room(rows, count + len(more))
+    for i in range(len(more)):
+        rows[count + i] = more[i]
+    return rows, count + len(more)

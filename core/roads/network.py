@@ -18,9 +18,9 @@ class Network(NamedTuple):
     pieces: Pieces
 
 
-def build_network(ways: Ways) -> Network:
-    """Build the network of these ways."""
-    projection = Projection.around(ways.lon, ways.lat)
+def build_network(ways: Ways, projection: Projection | None = None) -> Network:
+    """Build the network of these ways, on a map of its own unless one is given."""
+    projection = projection or Projection.around(ways.lon, ways.lat)
     links = cut_into_links(ways, projection)
     states = legal_states(links, ways.restrictions)
     return Network(projection, links, states, cut_into_pieces(links, states))

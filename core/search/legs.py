@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Bools, Floats
 from ..kernels import kernel
 from ..roads.pieces import Pieces
 from ..routes import LEG, Rows
@@ -13,6 +13,7 @@ from .nearby import nearest_on
 from .paths import Path
 
 _SLIVER_M = 0.01
+_OUTLIER_SIGMAS = 5.0
 
 
 class Schedule(NamedTuple):
@@ -56,7 +57,7 @@ def make_legs(pieces: Pieces, path: Path, schedule: Schedule, agreed: Floats) ->
             leg.entered_s = schedule.time_s[0]
             if count:
                 leg.entered_s = _between(schedule.piece_s[n], schedule.fix_s, schedule.time_s)
-                leg.turn = _turn(pieces, path.piece[n - 1], piece)
+                leg.turn = move_between(pieces.piece, pieces.move, path.piece[n - 1], piece).turn
             count += 1
         legs[count - 1].to_m = to_m
         legs[count - 1].confidence = max(legs[count - 1].confidence, agreed[n])
@@ -64,11 +65,39 @@ def make_legs(pieces: Pieces, path: Path, schedule: Schedule, agreed: Floats) ->
 
 
 @kernel
-def place_at(pieces: Pieces, path: Path, schedule: Schedule, time_s: float) -> tuple[int, float]:
-    """Return the link that the trip was on at a time, and how far along it."""
-    reached_s = _between(time_s, schedule.time_s, schedule.fix_s)
-    n = min(int(np.searchsorted(schedule.piece_s, reached_s, "right")), len(path.piece)) - 1
-    return int(pieces.link[path.piece[n]]), _offset_m(pieces, path, schedule, n, reached_s)
+def lengths_m(legs: Rows) -> tuple[float, float]:
+    """Return a route's length, and how much of that is expected to be right."""
+    length_m = right_m = 0.0
+    for leg in legs:
+        length_m += leg.to_m - leg.from_m
+        right_m += leg.confidence * (leg.to_m - leg.from_m)
+    return length_m, right_m
+
+
+@kernel
+def missed_fixes(pieces: Pieces, path: Path, fixes: Fixes) -> Bools:
+    """Tell which fixes lie too far from a path for it to explain them."""
+    missed = np.ones(len(fixes), np.bool_)
+    for k in range(len(fixes) if len(path.piece) else 0):
+        piece, fix = pieces.piece[path.piece[path.at_fix[k]]], fixes[k]
+        missed[k] = nearest_on(piece, fix.x, fix.y)[1] > _OUTLIER_SIGMAS * fix.sigma_m
+    return missed
+
+
+@kernel
+def place_records(
+    pieces: Pieces, path: Path, schedule: Schedule, fixes: Fixes, time_s: Floats, places: Rows
+) -> None:
+    """Note where on the path the trip was at each of its records."""
+    missed, k = missed_fixes(pieces, path, fixes), 0
+    for i in range(fixes[0].first, fixes[-1].end):
+        k += i >= fixes[k].end
+        reached_s = _between(time_s[i], schedule.time_s, schedule.fix_s)
+        n = min(int(np.searchsorted(schedule.piece_s, reached_s, "right")), len(path.piece)) - 1
+        place = places[i]
+        place.link = pieces.link[path.piece[n]]
+        place.offset_m = _offset_m(pieces, path, schedule, n, reached_s)
+        place.outlier = missed[k] or i < fixes[k].first
 
 
 @kernel
@@ -89,8 +118,9 @@ def _between(x: float, known_x: Floats, known_y: Floats) -> float:
 
 
 @kernel
-def _turn(pieces: Pieces, source: int, target: int) -> int:
-    m = pieces.piece[source].first_move
-    while pieces.move[m].to != target:
+def move_between(piece: Rows, move: Rows, source: int, target: int) -> Any:
+    """Return the move from a piece to one that follows it."""
+    m = piece[source].first_move
+    while move[m].to != target:
         m += 1
-    return int(pieces.move[m].turn)
+    return move[m]

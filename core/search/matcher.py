@@ -2,8 +2,9 @@
 
 import os
 import queue
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,20 +15,26 @@ from ..tracks.globe import to_degrees
 from ..tracks.trips import Trips
 from .fixes import Sightings
 from .lattice import Workspace, new_workspace
-from .model import Penalties
-from .trip import Task, match_trips
+from .model import Attitude, Penalties
+from .paths import Drawing
+from .trip import Found, Task, match_trips
 
 # Trips are handed out in chunks: many, so that threads finish together, but not tiny ones.
 _CHUNKS_PER_THREAD = 16
-_LARGEST_CHUNK = 128
+LARGEST_CHUNK = 128
 _FAR_M = 1e7  # stands for a position that the network's map cannot show
+
+Outcomes = TypeVar("Outcomes")
 
 
 class Search:
     """Matches trips to one network."""
 
+    _first_try = Attitude(beam=3.5, rate=1.0)  # drops places less than 3% as likely as the best
+    _drawing = Drawing(paths=0, temperature=1.0)
+
     def __init__(self, network: Network, penalties: Penalties, threads: int, seed: int) -> None:
-        self._network, self._turn_s, self._seed = network, penalties.by_turn(), seed
+        self.network, self._turn_s, self._seed = network, penalties.by_turn(), seed
         self._threads = threads or os.cpu_count() or 1
         self._workspaces: queue.LifoQueue[Workspace] = queue.LifoQueue()
         for _ in range(self._threads):
@@ -35,33 +42,50 @@ class Search:
 
     def match(self, trips: Trips, report: Callable[[float], None] = lambda share: None) -> Matches:
         """Match the trips that are drives. `report` is told the share of them that is done."""
-        task = self._task(trips)
-
-        def match_chunk(chunk: Ints) -> tuple[Rows, Rows]:
-            work = self._workspaces.get()
-            try:
-                return match_trips(task, chunk, work)
-            finally:
-                self._workspaces.put(work)
-
-        drives = np.flatnonzero(trips.outcome == Outcome.MATCHED)
-        count = max(_CHUNKS_PER_THREAD * self._threads, len(drives) // _LARGEST_CHUNK)
-        chunks, found = np.array_split(drives, max(min(count, len(drives)), 1)), []
-        pool = ThreadPoolExecutor(self._threads)
-        try:
-            for routes_and_legs in pool.map(match_chunk, chunks):
-                found.append(routes_and_legs)
-                report(len(found) / len(chunks))
-        finally:
-            pool.shutdown(cancel_futures=True)
+        task, chunks, found = self.task(trips), self._chunks(trips), []
+        for routes_and_legs in self._each(task, chunks, self._finisher(trips, task)):
+            found.append(routes_and_legs)
+            report(len(found) / len(chunks))
         routes, legs = map(np.concatenate, zip(*found, strict=True))
         return Matches(task.trips, routes, legs, task.places)
 
-    def _task(self, trips: Trips) -> Task:
-        xy = self._network.projection.to_metres(*to_degrees(trips.footprints.point))
+    def task(self, trips: Trips) -> Task:
+        """Put the trips on the network's map."""
+        xy = self.network.projection.to_metres(*to_degrees(trips.footprints.point))
         x, y = np.clip(xy.T, -_FAR_M, _FAR_M).copy()
         seen = Sightings(trips.time_s, x, y, trips.footprints.sigma_m)
         results, places = np.zeros(len(trips.outcome), TRIP), np.zeros(len(x), PLACE)
         results["outcome"], places["link"] = trips.outcome, -1
-        pieces = self._network.pieces
-        return Task(pieces, self._turn_s, self._seed, trips.start, seen, results, places)
+        settings = self._turn_s, self._first_try, self._drawing, self._seed
+        return Task(self.network.pieces, *settings, trips.start, seen, results, places)
+
+    def _finisher(
+        self, trips: Trips, task: Task
+    ) -> Callable[[Found, Workspace], tuple[Rows, Rows]]:
+        """Return what makes a chunk's routes and legs of what the search found."""
+        return lambda found, work: (found.routes, found.legs)
+
+    def _chunk_count(self, drives: int) -> int:
+        return max(_CHUNKS_PER_THREAD * self._threads, drives // LARGEST_CHUNK)
+
+    def _chunks(self, trips: Trips) -> list[Ints]:
+        drives = np.flatnonzero(trips.outcome == Outcome.MATCHED)
+        return np.array_split(drives, max(min(self._chunk_count(len(drives)), len(drives)), 1))
+
+    def _each(
+        self, task: Task, chunks: list[Ints], finish: Callable[[Found, Workspace], Outcomes]
+    ) -> Iterator[Outcomes]:
+        """Search the chunks on the threads, and yield what `finish` makes of each, in order."""
+
+        def search(chunk: Ints) -> Outcomes:
+            work = self._workspaces.get()
+            try:
+                return finish(match_trips(task, chunk, work), work)
+            finally:
+                self._workspaces.put(work)
+
+        pool = ThreadPoolExecutor(self._threads)
+        try:
+            yield from pool.map(search, chunks)
+        finally:
+            pool.shutdown(cancel_futures=True)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..arrays import Floats
 from ..kernels import kernel
 
 _COST_PER_S = 0.035  # of effort: a way that is 20 s longer is half as likely
@@ -34,10 +35,10 @@ class Penalties(NamedTuple):
     turn_s: float
     u_turn_s: float
 
-    def by_turn(self) -> tuple[float, float, float, float]:
+    def by_turn(self) -> Floats:
         """Return the seconds for each `turns.Turn`."""
         out_of_median_s = max(_MEDIAN_SHARE * self.u_turn_s - self.turn_s, 0.0)
-        return 0.0, self.turn_s, self.u_turn_s, out_of_median_s
+        return np.array([0.0, self.turn_s, self.u_turn_s, out_of_median_s])
 
 
 class Attitude(NamedTuple):
@@ -67,5 +68,5 @@ def pace(drive_s: float, elapsed_s: float, per_s: float) -> float:
     """Return the cost of covering so much free-flow time in the time that passed."""
     hurry_s = max(drive_s - _FASTEST * elapsed_s - _SLACK_S, 0.0)
     if hurry_s:
-        return _HURRY_TAIL * math.log(1 + _HURRY_COST_PER_S * hurry_s / _HURRY_TAIL)
+        return _HURRY_TAIL * math.log(1 + _HURRY_COST_PER_S / _HURRY_TAIL * hurry_s)
     return _IDLE_SHARE * per_s * max(_USUAL * elapsed_s - drive_s, 0.0)

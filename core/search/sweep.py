@@ -9,17 +9,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..arrays import Floats
 from ..kernels import kernel
-from ..roads.pieces import Pieces
+from ..roads.pieces import SQUARE_M, Pieces
 from .fixes import END_SIGMAS, REACH_SIGMAS, Fixes
 from .lattice import BUCKETS, NONE, Labels, Workspace, cost_so_far, reset
 from .model import Attitude, cost_per_s, emission, pace
 from .nearby import nearest_on, pieces_in_row, squares_within
 
-TurnSeconds = tuple[float, float, float, float]
-
-_CARRIED_BEAMS = 1.5  # a label that lags at one fix may lead at the next, so more are kept
+_CARRIED_BEAMS = 1.25  # a label that lags at one fix may lead at the next, so more are kept
 _GOAL_M_PER_S = 12.0  # the speed at which the rest of the way to a fix is reckoned
+_TURN_ROUND_M = 400.0  # added to that way for a piece that heads away from the fix
 _BUCKETS_PER_COST = 8.0
 _MOVES = 64  # room kept for one label's moves
 
@@ -35,7 +35,7 @@ class _Goal(NamedTuple):
 
 @kernel
 def fill_lattice(
-    pieces: Pieces, fixes: Fixes, turn_s: TurnSeconds, how: Attitude, work: Workspace
+    pieces: Pieces, fixes: Fixes, turn_s: Floats, how: Attitude, work: Workspace
 ) -> tuple[int, int]:
     """Label every fix in turn. Return the range of the last fix's labels: empty if out of room."""
     end = _label_start(pieces, fixes[0], work.labels)
@@ -49,15 +49,15 @@ def fill_lattice(
 
 @kernel
 def _label_start(pieces: Pieces, fix: Any, labels: Labels) -> int:
-    count, reach = 0, squares_within((REACH_SIGMAS + END_SIGMAS) * fix.sigma_m)
+    radius_m = (REACH_SIGMAS + END_SIGMAS) * fix.sigma_m
+    count, reach = 0, squares_within(radius_m)
     for row in range(-reach, reach + 1):
         first, end = pieces_in_row(pieces.square, fix.x, fix.y, row, reach)
         for piece in range(first, min(end, first + len(labels) // 2 - count)):
-            if pieces.can_start[piece]:
+            distance_m = nearest_on(pieces.piece[piece], fix.x, fix.y)[1]
+            if distance_m < radius_m + SQUARE_M and pieces.can_start[piece]:
                 reset(labels[count], piece)
-                labels[count].total = emission(
-                    fix, nearest_on(pieces.piece[piece], fix.x, fix.y)[1]
-                )
+                labels[count].total = emission(fix, distance_m)
                 count += 1
     return count
 
@@ -67,7 +67,7 @@ def _sweep(
     pieces: Pieces,
     before: Any,
     fix: Any,
-    turn_s: TurnSeconds,
+    turn_s: Floats,
     how: Attitude,
     work: Workspace,
     old_first: int,
@@ -114,8 +114,7 @@ def _sweep(
             cost = float(np.float32(so_far + goal.per_s * (step.effort_s + turn_s[step.turn])))
             j = slot[step.to]
             if not (first <= j < end and labels[j].piece == step.to):
-                distance_m = nearest_on(piece[step.to], fix.x, fix.y)[1]
-                if not _open(labels[end], step.to, fix, goal, distance_m, bound - cost):
+                if not _open(labels[end], step.to, piece[step.to], fix, goal, bound - cost):
                     continue
                 slot[step.to] = j = end
                 end += 1
@@ -151,8 +150,7 @@ def _carry_over(
     for i in range(old_first, first):
         old, new = labels[i], labels[end]
         if old.total <= least + _CARRIED_BEAMS * beam:
-            distance_m = nearest_on(pieces.piece[old.piece], fix.x, fix.y)[1]
-            _open(new, old.piece, fix, goal, distance_m, np.inf)
+            _open(new, old.piece, pieces.piece[old.piece], fix, goal, np.inf)
             new.stayed, new.stayed_cost = i, old.total - least  # small costs stay precise
             work.slot[old.piece] = end
             end, floor = end + 1, min(floor, new.stayed_cost + new.ahead)
@@ -160,14 +158,15 @@ def _carry_over(
 
 
 @kernel
-def _open(label: Any, piece: int, fix: Any, goal: _Goal, distance_m: float, budget: float) -> bool:
-    """Start a label at this distance from the fix, unless what lies ahead is over the budget."""
-    ahead = here = emission(fix, distance_m)
-    if distance_m > goal.near_m:
-        ahead = min(here, goal.near_cost + goal.per_m * (distance_m - goal.near_m))
+def _open(label: Any, number: int, piece: Any, fix: Any, goal: _Goal, budget: float) -> bool:
+    """Start a piece's label, unless what lies ahead of it is over the budget."""
+    share, distance_m = nearest_on(piece, fix.x, fix.y)
+    here = emission(fix, distance_m)
+    away_m = max(distance_m - goal.near_m, 0.0) + _TURN_ROUND_M * (share == 0)
+    ahead = min(here, goal.near_cost + goal.per_m * away_m)
     if ahead > budget:
         return False
-    reset(label, piece)
+    reset(label, number)
     label.emission, label.ahead = here, ahead
     return True
 

@@ -14,6 +14,7 @@ from .spots import Spots
 
 _TASTES = 1024  # a driver's independent likes and dislikes
 _STRETCH_M = 600.0  # roads of one class share a taste this far, or it would average out
+_USUAL_KMH = 40.0
 _NO_STOPS_KMH = 65.0  # faster roads have no lights or give-way lines
 
 
@@ -24,6 +25,9 @@ class Driving:
     turn_s: float = 10.0  # the time that a driver would give to avoid a turn
     u_turn_s: float = 90.0
     taste: float = 0.3  # the mean share by which a driver overrates a road's time
+    haste: float = (
+        0.0  # above 0, drivers favour fast roads beyond the time saved; at -1, short ones
+    )
     detour_share: float = 0.06  # of drives that go by way of a point off the direct line
     detour_reach: float = 0.3  # that point's spread, as a share of the direct distance
     pace: float = 0.9  # time between stops, as a share of the free-flow time
@@ -45,6 +49,11 @@ class Drive(NamedTuple):
         """Return where the car is at these times, in the network's metres."""
         return np.column_stack([np.interp(time_s, self.time_s, axis) for axis in self.xy.T])
 
+    def between(self, start_s: float, end_s: float) -> Floats:
+        """Return the vertices of the part that is driven between two times."""
+        inner = self.time_s[(start_s < self.time_s) & (self.time_s < end_s)]
+        return self.position(np.r_[start_s, inner, end_s])
+
     def line(self) -> Floats:
         """Return the route's vertices, with none repeated."""
         return self.xy[np.r_[True, np.abs(np.diff(self.xy, axis=0)).sum(axis=1) > 1e-6]]
@@ -61,12 +70,13 @@ class Traffic:
         square = (links.xy[links.start[:-1]] + end_xy) / 2 // _STRETCH_M
         # Odd multipliers scatter neighbouring squares and classes over the tastes.
         stretch = np.column_stack([square, links.road_class]) @ [31, 571, 223]
+        s_per_m = 3.6 / links.speed_kmh * (_USUAL_KMH / links.speed_kmh) ** driving.haste
         self._costs = Costs(
-            link_s=3.6 * links.length_m / links.speed_kmh,
+            link_s=s_per_m * links.length_m,
             turn_s=TURNS.clip(0) * driving.turn_s + U_TURNS * float(driving.u_turn_s),
             stretch=stretch.astype(np.int64) % _TASTES,
             end_xy=end_xy,
-            least_s_per_m=3.6 / float(links.speed_kmh.max()),
+            least_s_per_m=float(s_per_m.min()),
         )
         self._waypoints = np.flatnonzero(spots.on_main_road)
         self._waypoint_tree = KDTree(spots.xy[self._waypoints])

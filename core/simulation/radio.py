@@ -35,6 +35,7 @@ class RadioModel:
     rivals: int = 18  # the nearest cells that compete for a phone
     step_s: float = 6.0  # between a moving phone's measurements
     at_handovers: bool = False  # record a moving phone at each change of cell, not at random
+    thinned: bool = False  # keep only so many hand-overs as the phone's rate allows
     at_drive_ends: bool = True  # also record the first and last moment of each drive
     moving_per_min: tuple[float, float] = (0.2, 2.0)  # records, of the quietest and busiest phone
     resting_per_h: tuple[float, float] = (1.0, 4.0)
@@ -99,6 +100,9 @@ class Radio:
         xy = np.column_stack([x, y])
         cell = self.serving(xy, rng)
         handed_over = model.at_handovers & (np.diff(cell, prepend=cell[:1]) != 0)
+        if model.thinned:
+            wanted = moving_per_min * (on_drive >= 0).sum() * model.step_s / 60
+            handed_over &= rng.random(len(cell)) * handed_over.sum() < wanted
         kept = np.flatnonzero((recorded > 0) | handed_over)
         kept = kept[np.unique(time_s[kept] // 1, return_index=True)[1]]  # at most one a second
         cell = self._with_outliers(cell[kept], xy[kept], rng)

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 from ..settings import Settings
 from ..tables.records import Batch, Records
 from ..tables.times import zone
-from .footprints import cell_footprints
+from .footprints import Footprints, cell_footprints
 from .stays import StayRules, Stays, find_stays, silence_s
 from .tracks import Tracks, clean_tracks
 from .trips import Trips, given_trips, trips_between
@@ -29,23 +30,27 @@ class Cutter:
         self._footprints = cell_footprints(cells, records.cell_records > 0) if cells else None
         self._rules = None
         if not records.cut:
-            self._rules = StayRules(
-                settings.stay_radius,
-                60 * settings.stay_span,
-                60 * settings.stay_gap,
-                from_cells=cells is not None,
-                zone=zone(records.timezone),
-            )
+            self._rules = stay_rules(settings, cells is not None, zone(records.timezone))
 
     def cut(self, batch: Batch) -> Travel:
         """Clean a batch, and find its stays and trips."""
-        tracks, set_aside = clean_tracks(batch, self._footprints)
-        if self._rules is None:
-            return Travel(tracks, None, given_trips(tracks), set_aside)
-        stays = find_stays(tracks, self._rules)
-        trips = trips_between(tracks, stays, silence_s(tracks, self._rules))
-        return Travel(tracks, stays, trips, set_aside)
+        return cut_tracks(batch, self._footprints, self._rules)
 
     def warm_up(self) -> Travel:
         """Load or compile the kernels, by cutting an empty batch."""
         return self.cut(Batch.empty())
+
+
+def stay_rules(settings: Settings, from_cells: bool, local: ZoneInfo) -> StayRules:
+    """Return the rules that a job's settings give."""
+    span_s, gap_s = 60 * settings.stay_span, 60 * settings.stay_gap
+    return StayRules(settings.stay_radius, span_s, gap_s, from_cells, local)
+
+
+def cut_tracks(batch: Batch, cells: Footprints | None, rules: StayRules | None) -> Travel:
+    """Clean a batch, and cut it at its stays. Without rules, each track is one trip."""
+    tracks, set_aside = clean_tracks(batch, cells)
+    if rules is None:
+        return Travel(tracks, None, given_trips(tracks), set_aside)
+    stays = find_stays(tracks, rules)
+    return Travel(tracks, stays, trips_between(tracks, stays, silence_s(tracks, rules)), set_aside)

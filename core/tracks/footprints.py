@@ -14,7 +14,7 @@ from ..tables.towers import Cells
 from .globe import moved, to_space
 
 GPS_SIGMA_M = 20.0  # the receiver's error and the map's together
-_NEIGHBOURS = 6  # the ring of towers around one
+NEIGHBOURS = 6  # the ring of towers around one
 _SITE_M = 10.0  # cells this close share a tower
 _LONE_SPACING_M = 1000.0  # for a tower without neighbours
 _WIDEST_SPACING_M = 8000.0  # more than this is the edge of the table, and no cell's size
@@ -31,17 +31,17 @@ class Footprints(NamedTuple):
 
     def take(self, which: Ints | Bools) -> "Footprints":
         """Return a copy of some of them."""
-        return Footprints(self.point[which], self.sigma_m[which])
+        rows = np.flatnonzero(which) if which.dtype == bool else which
+        # `take` copies rows several times faster than indexing does.
+        return Footprints(self.point.take(rows, axis=0), self.sigma_m.take(rows))
 
 
 def cell_footprints(cells: Cells, used: Bools) -> Footprints:
     """Estimate the footprints of the cells that are used. The others' are NaN."""
     tower = to_space(cells.lon, cells.lat)
-    spacing_m = np.fmin(_spacing_m(tower, used), cells.range_m[used])
-    azimuth_deg = cells.azimuth_deg[used]
-    # A column with one value throughout is a placeholder.
-    is_aimed = np.isfinite(azimuth_deg) & (cells.azimuth_deg != cells.azimuth_deg[:1]).any()
-    shift_m = _SHIFT_PER_SPACING * spacing_m * is_aimed
+    spacing_m = np.fmin(towers_around(tower, used)[0], cells.range_m[used])
+    azimuth_deg = aims_deg(cells)[used]
+    shift_m = _SHIFT_PER_SPACING * spacing_m * np.isfinite(azimuth_deg)
     point, sigma_m = np.full(tower.shape, np.nan), np.full(len(tower), np.nan)
     point[used] = moved(cells.lon[used], cells.lat[used], np.nan_to_num(azimuth_deg), shift_m)
     sigma_m[used] = np.hypot(_LEAST_SIGMA_M, _SIGMA_PER_SPACING * spacing_m)
@@ -55,13 +55,21 @@ def record_footprints(batch: Batch, cells: Footprints | None) -> Footprints:
     return cells.take(batch.cell)
 
 
-def _spacing_m(tower: Floats, used: Bools) -> Floats:
-    """Return the mean distance from each used cell's tower to the towers around it."""
+def towers_around(tower: Floats, used: Bools) -> tuple[Floats, Ints]:
+    """Return the mean distance from each used cell's tower to the towers around it.
+
+    Also return a cell of each of those, shaped (used cells, towers).
+    """
     square = np.round(tower / _SITE_M).astype(np.int64) @ [1 << 42, 1 << 21, 1]
-    sites = tower[np.unique(square, return_index=True)[1]]
+    sites = np.unique(square, return_index=True)[1]
     if len(sites) < 2:
-        return np.full(used.sum(), _LONE_SPACING_M)
-    others = list(range(2, min(_NEIGHBOURS + 1, len(sites)) + 1))  # the first is its own
-    distance_m = KDTree(sites, balanced_tree=False).query(tower[used], others)[0]
+        return np.full(used.sum(), _LONE_SPACING_M), np.empty((used.sum(), 0), np.int64)
+    others = list(range(2, min(NEIGHBOURS + 1, len(sites)) + 1))  # the first is its own
+    distance_m, site = KDTree(tower[sites], balanced_tree=False).query(tower[used], others)
     spacing_m: Floats = np.mean(distance_m, axis=1)
-    return spacing_m.clip(max=_WIDEST_SPACING_M)
+    return spacing_m.clip(max=_WIDEST_SPACING_M), sites[site]
+
+
+def aims_deg(cells: Cells) -> Floats:
+    """Return the cells' azimuths, or NaN. A column with one value throughout is a placeholder."""
+    return np.where((cells.azimuth_deg != cells.azimuth_deg[:1]).any(), cells.azimuth_deg, np.nan)

@@ -16,9 +16,11 @@ EARTH_RADIUS_M = 6_371_008.8
 def to_space(lon: Floats, lat: Floats) -> Floats:
     """Return points in metres from the Earth's centre, shaped (n, 3)."""
     east, north = np.radians(lon), np.radians(lat)
-    ring = np.cos(north)
-    directions: Floats = np.column_stack([ring * np.cos(east), ring * np.sin(east), np.sin(north)])
-    return EARTH_RADIUS_M * directions
+    ring_m, point = EARTH_RADIUS_M * np.cos(north), np.empty((len(lon), 3))
+    np.multiply(ring_m, np.cos(east), out=point[:, 0])
+    np.multiply(ring_m, np.sin(east), out=point[:, 1])
+    np.multiply(EARTH_RADIUS_M, np.sin(north), out=point[:, 2])
+    return point
 
 
 def to_degrees(point: Floats) -> tuple[Floats, Floats]:

@@ -5,13 +5,15 @@ long, and they span long enough. As in the paper, each record in turn starts the
 it can, and the search goes on after that stay.
 """
 
+import math
+
 import numpy as np
 
 from ..arrays import Floats, Ints
 from ..kernels import kernel
 from .globe import distance_m
 
-_MEAN, _CHECKED = 0, 1  # rows of the scratch array: the mean now, and at the last full check
+Point = tuple[float, float, float]  # a tuple stays in registers, where a row of an array does not
 
 
 @kernel
@@ -20,7 +22,6 @@ def gps_stays(
 ) -> Ints:
     """Return the first and last record of every stay, shaped (stays, 2)."""
     stays, count = np.empty((len(time_s) // 2, 2), np.int64), 0
-    centres = np.empty((2, 3))
     for track in range(len(start) - 1):
         i = spanned = end = start[track]
         while i < start[track + 1]:
@@ -33,7 +34,7 @@ def gps_stays(
                 spanned += 1
             last = i
             if spanned < end and distance_m(point, i, point, spanned) <= 2 * radius_m:
-                last = _longest(point, i, spanned, end, radius_m, centres)
+                last = _longest(point, i, spanned, end, radius_m)
             if last > i:
                 stays[count, 0], stays[count, 1] = i, last
                 count += 1
@@ -42,41 +43,50 @@ def gps_stays(
 
 
 @kernel
-def _longest(
-    point: Floats, i: int, spanned: int, end: int, radius_m: float, centres: Floats
-) -> int:
+def _longest(point: Floats, i: int, spanned: int, end: int, radius_m: float) -> int:
     """Return the last record from `spanned` on that ends a run around its mean; else `i`.
 
     Two shortcuts spare nearly every full check. The record that was farthest at the last one is
     likely still outside. And none is farther now than it was then, plus the mean's drift since.
     """
-    last, farthest, reach_m = i, i, np.inf
-    centres[:] = 0.0
+    first = farthest = checked_mean = _row(point, i)
+    last, reach_m2, x, y, z = i, np.inf, 0.0, 0.0, 0.0
     for j in range(i, end):
-        if distance_m(point, i, point, j) > 2 * radius_m:
-            break
-        for axis in range(3):
-            centres[_MEAN, axis] += (point[j, axis] - centres[_MEAN, axis]) / (j + 1 - i)
+        here = _row(point, j)
+        if max(_apart_m2(here, first), _apart_m2(here, farthest)) > (2 * radius_m) ** 2:
+            break  # no circle holds both
+        x, y, z = x + (here[0] - first[0]), y + (here[1] - first[1]), z + (here[2] - first[2])
         if j < spanned:
             continue
-        reach_m = max(reach_m, distance_m(point, j, centres, _CHECKED))
-        if distance_m(point, farthest, centres, _MEAN) > radius_m:
+        share = 1 / (j + 1 - i)
+        mean = (first[0] + share * x, first[1] + share * y, first[2] + share * z)
+        reach_m2 = max(reach_m2, _apart_m2(here, checked_mean))
+        if _apart_m2(farthest, mean) > radius_m**2:
             continue
-        if reach_m + distance_m(centres, _MEAN, centres, _CHECKED) > radius_m:
-            farthest, reach_m = _check(point, i, j, centres)
-        if reach_m <= radius_m:
+        if math.sqrt(reach_m2) + math.sqrt(_apart_m2(mean, checked_mean)) > radius_m:
+            farthest, checked_mean = _farthest(point, i, j, mean), mean
+            reach_m2 = _apart_m2(farthest, mean)
+        if reach_m2 <= radius_m**2:
             last = j
     return last
 
 
 @kernel
-def _check(point: Floats, i: int, j: int, centres: Floats) -> tuple[int, float]:
-    """Return the record that is farthest from the mean, and how far it is."""
-    farthest, reach_m = i, 0.0
+def _farthest(point: Floats, i: int, j: int, mean: Point) -> Point:
+    """Return the point, of records `i` to `j`, that is farthest from their mean."""
+    farthest, reach_m2 = i, 0.0
     for k in range(i, j + 1):
-        away_m = distance_m(point, k, centres, _MEAN)
-        if away_m > reach_m:
-            farthest, reach_m = k, away_m
-    for axis in range(3):
-        centres[_CHECKED, axis] = centres[_MEAN, axis]
-    return farthest, reach_m
+        away_m2 = _apart_m2(_row(point, k), mean)
+        if away_m2 > reach_m2:
+            farthest, reach_m2 = k, away_m2
+    return _row(point, farthest)
+
+
+@kernel
+def _row(point: Floats, i: int) -> Point:
+    return point[i, 0], point[i, 1], point[i, 2]
+
+
+@kernel
+def _apart_m2(one: Point, other: Point) -> float:
+    return (one[0] - other[0]) ** 2 + (one[1] - other[1]) ** 2 + (one[2] - other[2]) ** 2

@@ -29,7 +29,8 @@ def clean_tracks(batch: Batch, cells: Footprints | None) -> tuple[Tracks, Counte
     """Return the records to trust, and a count of the others by reason."""
     footprints = record_footprints(batch, cells)
     verdict = judge_records(batch.start, batch.time_s, footprints)
-    fold_ping_pong(batch.start, batch.time_s, batch.cell, footprints.point, verdict)
+    if cells is not None:
+        fold_ping_pong(batch.start, batch.time_s, batch.cell, footprints.point, verdict)
     kept = verdict == KEPT
     tracks = Tracks(
         batch.track_id,

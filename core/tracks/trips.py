@@ -6,10 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..arrays import Floats, Ints, numbers_within, owners_of, ranges_of, starts_of
+from ..arrays import Bools, Floats, Ints, numbers_within, owners_of, ranges_of, starts_of
+from ..kernels import kernel
 from .drives import judge_trips
 from .footprints import Footprints
-from .globe import chords_m
+from .globe import distance_m
 from .stays import Stays
 from .tracks import Tracks
 
@@ -27,6 +28,7 @@ class Trips(NamedTuple):
     start: Ints
     record: Ints  # in the tracks. A stay of one record ends one trip and starts the next
     time_s: Floats
+    cell: Ints
     footprints: Footprints
 
     def periods_s(self) -> tuple[Floats, Floats]:
@@ -49,6 +51,7 @@ def given_trips(tracks: Tracks) -> Trips:
         tracks.start,
         record,
         tracks.time_s,
+        tracks.cell,
         tracks.footprints,
     )
 
@@ -65,11 +68,7 @@ def trips_between(tracks: Tracks, stays: Stays, silence_s: Floats) -> Trips:
     begins = (np.diff(step, prepend=-2) > 1) | (stay[step] >= 0)
     first, last = step[begins], step[np.roll(begins, -1)] + 1
 
-    start, record = starts_of(last + 1 - first), ranges_of(first, last + 1 - first)
-    point, sigma_m = tracks.footprints.point[record], tracks.footprints.sigma_m[record]
-    away = chords_m(point, point[start[owners_of(start)]]) / sigma_m
-    has_moved = np.bincount(owners_of(start), away > _MOVED_SIGMAS, len(first)) > 0
-    real = has_moved | ((stay[first] >= 0) & (stay[last] >= 0))
+    real = _has_moved(tracks.footprints, first, last) | ((stay[first] >= 0) & (stay[last] >= 0))
     first, last = first[real], last[real]
 
     start, record = starts_of(last + 1 - first), ranges_of(first, last + 1 - first)
@@ -85,8 +84,21 @@ def trips_between(tracks: Tracks, stays: Stays, silence_s: Floats) -> Trips:
         start,
         record,
         time_s,
+        tracks.cell[record],
         seen,
     )
+
+
+@kernel
+def _has_moved(seen: Footprints, first: Ints, last: Ints) -> Bools:
+    """Tell, for each run of records, whether any is surely away from the first."""
+    has_moved = np.zeros(len(first), np.bool_)
+    for run in range(len(first)):
+        for i in range(first[run], last[run] + 1):
+            if distance_m(seen.point, first[run], seen.point, i) > _MOVED_SIGMAS * seen.sigma_m[i]:
+                has_moved[run] = True
+                break
+    return has_moved
 
 
 def numbered_ids(tracks: Tracks, track: Ints, separator: str) -> pa.Array:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, owners_of, starts_of
+from ..arrays import Bools, Floats, Ints
 from ..kernels import kernel
 from ..parameters import MATCH
 from ..projection import Projection
@@ -14,7 +14,7 @@ from ..tracks.tracks import clean_tracks
 from ..tracks.trips import given_trips
 from .lines import Lines
 
-LONGEST_STEP_M = 150.0  # longer steps cut corners by more than the scores' tolerance
+_LONGEST_STEP_M = 100.0  # longer steps cut corners by more than the scores' tolerance
 _LONG_STEPS_SHARE = 0.25  # of a line's length: enough for tunnels and straight motorways
 _SHORTEST_STEP_M = 30.0  # over less, the receiver's noise decides the heading
 
@@ -42,28 +42,32 @@ class JoinedGps:
     """Takes GPS for a line, where its points are close enough to show every turn."""
 
     failure = "GPS too sparse to be a line"
-    cure = f"Give the roads, so that it can be matched: its steps exceed {LONGEST_STEP_M:.0f} m."
+    cure = f"Give the roads to match it to, or GPS with a point every {_LONGEST_STEP_M:.0f} m."
 
     def lines(self, gps: Batch, projection: Projection) -> Lines:
         """Return the lines of the tracks that are dense and that move."""
         tracks = clean_tracks(gps, None)[0]
-        xy, count = projection.to_metres(tracks.lon, tracks.lat), len(tracks.track_id)
-        kept = _well_spaced(tracks.start, xy)
-        sizes = np.bincount(owners_of(tracks.start)[kept], minlength=count)
-        lines = Lines(np.arange(count), starts_of(sizes), xy[kept])
+        lines = _smoothed(tracks.start, projection.to_metres(tracks.lon, tracks.lat))
         steps_m = lines.steps_m()
-        unseen_m = lines.totals(steps_m * (steps_m > LONGEST_STEP_M))
+        unseen_m = lines.totals(steps_m * (steps_m > _LONGEST_STEP_M))
         return lines.take(np.flatnonzero(unseen_m < _LONG_STEPS_SHARE * lines.totals(steps_m)))
 
 
+def _smoothed(start: Ints, xy: Floats) -> Lines:
+    """Put each run of close points at its mean, so that noise and waits draw no scribbles."""
+    first = np.flatnonzero(_run_beginnings(start, xy))
+    means = np.add.reduceat(xy, first) / np.diff(first, append=len(xy))[:, None]
+    return Lines(np.arange(len(start) - 1), np.searchsorted(first, start), means)
+
+
 @kernel
-def _well_spaced(start: Ints, xy: Floats) -> Bools:
-    """Keep the points that lie clear of the last one kept, so that a wait draws no scribble."""
-    kept = np.zeros(len(xy), np.bool_)
+def _run_beginnings(start: Ints, xy: Floats) -> Bools:
+    """Mark each track's first point, and those that lie clear of the last one marked."""
+    begins = np.zeros(len(xy), np.bool_)
     for track in range(len(start) - 1):
         last = start[track]
         for i in range(start[track], start[track + 1]):
             step_m = np.hypot(xy[i, 0] - xy[last, 0], xy[i, 1] - xy[last, 1])
             if i == last or step_m >= _SHORTEST_STEP_M:
-                kept[i], last = True, i
-    return kept
+                begins[i], last = True, i
+    return begins

@@ -45,7 +45,9 @@ def run(settings: Settings, progress: Progress) -> Summary:
         grades = _grade(matched, paired, truth, gps, progress)
         trips, calibration = grades.trips(), grades.calibration()
         if gps and len(trips) < len(paired) / 2:
-            raise InputError(f"{truth.name} fails for most trips: {gps.failure}. {gps.cure}")
+            raise InputError(
+                f"{truth.name} cannot be used for most trips ({gps.failure}). {gps.cure}"
+            )
         scores = breakdown(trips)
     if settings.out:
         progress.report(0.9, "Drawing the plots")

@@ -110,7 +110,7 @@ def test_batches_do_not_change_the_figures(match, routes, monkeypatch):
     assert celltrail.evaluate(routes=layers, truth=truth) | {"seconds": 0} == whole | {"seconds": 0}
 
 
-@pytest.mark.parametrize(("every_s", "with_roads"), [(1, False), (10, False), (60, True)])
+@pytest.mark.parametrize(("every_s", "with_roads"), [(1, False), (8, False), (60, True)])
 def test_gps_stands_for_the_route(town, match, gps, every_s, with_roads):
     roads = town.file() if with_roads else None
     summary = celltrail.evaluate(routes=match({"a": EAST}), truth=gps(every_s), roads=roads)

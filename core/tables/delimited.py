@@ -14,12 +14,11 @@ from typing import NamedTuple, TextIO
 from ..errors import InputError
 from .database import Database, literal
 from .header import HEADER_SEARCH_ROWS, find_header
-from .roles import plain
+from .roles import WKT_SHAPES, find_wkt
 from .table import Table
 
 _SEPARATORS = ",;\t| "
 _HEAD_CHARACTERS = 1 << 17  # the longest value that the csv module takes
-_WKT_COLUMNS = {"geom", "geometry", "thegeom", "wkt"}
 
 
 def open_delimited(database: Database, path: Path, view: str) -> Table:
@@ -37,10 +36,10 @@ def open_delimited(database: Database, path: Path, view: str) -> Table:
     text = _Text(path, separator, header.first_row, count)
     types = ", ".join(f"f{i}: 'VARCHAR'" for i in range(count + 1))
     fields = [f"nullif(trim(f{i}), '') AS c{i}" for i in range(count)]
-    wkt = [i for i, column in enumerate(header.columns) if plain(column) in _WKT_COLUMNS]
-    has_wkt = bool(wkt) and any(re.search("POINT|LINESTRING", line, re.I) for line in lines)
+    wkt = find_wkt(header.columns)
+    has_wkt = wkt is not None and any(re.search(WKT_SHAPES, line) for line in lines)
     if has_wkt:
-        fields.append(f"try(f{wkt[0]}::GEOMETRY) AS geometry")
+        fields.append(f"try(f{wkt}::GEOMETRY) AS geometry")
     database.execute(f"""
         CREATE VIEW {view} AS SELECT {", ".join(fields)}, NULL AS fid FROM read_csv(
             {literal(glob.escape(str(path.absolute())))}, columns = {{{types}}},

@@ -12,6 +12,8 @@ Roles = dict[str, list[str]]
 """The columns of each role. A role that no column has is absent."""
 
 KEY_PARTS = ("radio", "mcc", "mnc", "lac", "cell_id")
+WKT_SHAPES = "(?i)POINT|LINESTRING"  # a pattern for text that is geometry
+_WKT_COLUMNS = {"geom", "geometry", "thegeom", "wkt"}
 
 # The usual names of each meaning, the likeliest first, as `plain` writes them. A name with a
 # star is telling enough to count as part of a longer one, as `lac` does in LAC_Caller.
@@ -65,6 +67,11 @@ def find(columns: list[str], meaning: str) -> str | None:
     within = ([c for c in columns if name[:-1] in _phrases(c)] for name in names if "*" in name)
     found = next(filter(None, (*exact, *within)), [])
     return found[0] if len(found) == 1 else None
+
+
+def find_wkt(columns: list[str]) -> int | None:
+    """Return the number of the first column whose name says that it may be geometry as text."""
+    return next((i for i, column in enumerate(columns) if plain(column) in _WKT_COLUMNS), None)
 
 
 def _phrases(column: str) -> set[str]:

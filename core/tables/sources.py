@@ -11,7 +11,8 @@ import duckdb
 from ..errors import InputError
 from . import delimited
 from .database import Database, literal
-from .table import Table
+from .roles import WKT_SHAPES, find_wkt
+from .table import HEAD_ROWS, Table
 
 FID_COLUMN = "celltrail_fid"  # the plugin adds it to a layer that it has to export
 _DELIMITED = {"", ".csv", ".dat", ".gz", ".psv", ".tab", ".tsv", ".txt"}
@@ -86,6 +87,7 @@ def _typed(
     texts = {column: _text(field, kind) for column, field, kind in fields}
     if FID_COLUMN in texts:
         fid, noun = texts.pop(FID_COLUMN), "feature"
+    geometry = geometry or _written_geometry(database, source, texts)
     selected = [f"{text} AS c{i}" for i, text in enumerate(texts.values())]
     selected += [f"{fid}::VARCHAR AS fid", f"{geometry or 'NULL'} AS geometry"]
     database.execute(f"CREATE VIEW {view} AS SELECT {', '.join(selected)} FROM {source}")
@@ -100,6 +102,19 @@ def _typed(
         return f"{name} cannot be read. Check that it is whole, or export it again."
 
     return Table(database, name, view, list(texts), place, damage, geometry is not None, crs)
+
+
+def _written_geometry(database: Database, source: str, texts: dict[str, str]) -> str | None:
+    """Return SQL for the geometry in a column of WKT, if there is one."""
+    if (wkt := find_wkt(list(texts))) is None:
+        return None
+    text = list(texts.values())[wkt]
+    head = f"(SELECT {text} AS wkt FROM {source} LIMIT {HEAD_ROWS})"
+    try:
+        found = database.sql(f"FROM {head} WHERE regexp_matches(wkt, '{WKT_SHAPES}')").fetchall()
+    except duckdb.Error:  # damage, which the table explains when it is read
+        return None
+    return f"try({text}::GEOMETRY)" if found else None
 
 
 def _text(field: str, kind: str) -> str:

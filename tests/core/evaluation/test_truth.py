@@ -2,6 +2,7 @@ import gzip
 
 import geopandas
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 import shapely
@@ -102,6 +103,14 @@ def test_lines_come_from_any_source_and_crs(read, tmp_path, form):
         (frame.to_file if form.endswith(".gpkg") else frame.to_parquet)(path)
     truth = read(frame if form == "frame" else path, crs="EPSG:32629")
     assert latitudes(truth, keys(("5", None, 0, 1))) == [[40.1, 40.2]]
+
+
+@pytest.mark.parametrize("as_parquet", [False, True])
+def test_a_table_that_is_no_text_file_may_hold_wkt_too(read, tmp_path, as_parquet):
+    frame = pd.DataFrame({"trip_id": ["1"], "WKT": [A.strip('"')]})
+    frame.to_parquet(tmp_path / "truth.parquet")
+    truth = read(tmp_path / "truth.parquet" if as_parquet else frame)
+    assert latitudes(truth, keys(("1", None, 0, 1))) == [[40.1]]
 
 
 def test_inspect_tells_true_routes_from_roads(tmp_path):

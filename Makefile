@@ -29,9 +29,11 @@ zip:
 	$(PYTHON) scripts/build_zip.py dist
 
 bench: engine .peers/peers.done $(WITH_QGIS)
-	$(if $(DATA),,$(error Name the benchmark's folder: make bench DATA=folder))
+	$(if $(DATA),,$(error Name the folder of data sets: make bench DATA=folder))
 	.venv/bin/python benchmarks/routes.py "$(DATA)" --peers .peers/bin/python
-	$(DESKTOP) benchmarks/click.py "$(DATA)"
+	.venv/bin/python benchmarks/stays.py "$(DATA)" --peers .peers/bin/python
+	.venv/bin/python benchmarks/scale.py "$(DATA)"
+	$(DESKTOP) benchmarks/click.py "$(DATA)/.."
 
 .venv/pyvenv.cfg:
 	$(or $(PYTHON),$(error CellTrail needs Python 3.11 or later)) -m venv .venv
@@ -51,7 +53,7 @@ bench: engine .peers/peers.done $(WITH_QGIS)
 	$(INSTALL) --python .qgis/bin/python install 'pytest-qgis~=5.0' 'pytest-qt~=4.5'
 	touch $@
 
-.peers/peers.done:
+.peers/peers.done: benchmarks/peers.txt
 	$(or $(shell scripts/find-python '== (3, 12)'),$(error The peers need Python 3.12)) -m venv .peers
-	.peers/bin/python -m pip --quiet install fastmm pyvalhalla osrm-bindings osmium networkx pyproj
+	.peers/bin/python -m pip --quiet install --requirement $<
 	touch $@

@@ -26,7 +26,7 @@ def main(town: Path) -> None:
     tables = {"towers": str(town / "towers.csv"), "records": str(town / "days.csv")}
     dock.choices.replace({**tables, "roads": roads.id()})
     dock.show()
-    dock.match.runner.buttons["match"].click()
+    dock.match.runner.buttons["Match"].click()
     task, loop = dock.match.runner.task, QEventLoop()
     task.ended.connect(loop.quit)
     loop.exec()

@@ -18,11 +18,12 @@ from qgis.core import (  # type: ignore[attr-defined]
 )
 from qgis.PyQt.QtCore import Qt
 
-from ..core.parameters import Job
+from ..core.parameters import TRAIN, Job
 from . import results
 from .algorithm_parameters import define, read
 from .errors import CancelledError, JobError
-from .run import Run, Summary
+from .run import Figures, Run, Summary, left_by_cancel
+from .verdict import verdict
 
 # What a model's next step can take from a job's file, if the job's summary counts it.
 _OUTPUT_TABLES = {"match": ("routes", "stays"), "stays": ("stays",)}
@@ -77,7 +78,10 @@ class JobAlgorithm(QgsProcessingAlgorithm):
     def processAlgorithm(
         self, parameters: Any, context: QgsProcessingContext, feedback: QgsProcessingFeedback | None
     ) -> dict[str, Any]:
-        summary = self._execute(feedback or QgsProcessingFeedback())
+        feedback = feedback or QgsProcessingFeedback()
+        summary = self._execute(feedback)
+        if self._job is TRAIN:
+            feedback.pushInfo(verdict(summary))
         outputs = {"summary": json.dumps(summary)}
         if out := self._values.get("out"):
             outputs["out"] = out
@@ -89,7 +93,7 @@ class JobAlgorithm(QgsProcessingAlgorithm):
     def _execute(self, feedback: QgsProcessingFeedback) -> Summary:
         said = set()
 
-        def report(done: float, message: str) -> None:
+        def report(done: float, message: str, figures: Figures) -> None:
             feedback.setProgress(100 * done)
             if message not in said:  # each text is also a line of the log
                 said.add(message)
@@ -105,7 +109,7 @@ class JobAlgorithm(QgsProcessingAlgorithm):
         except JobError as error:
             raise QgsProcessingException(str(error)) from None
         except CancelledError:
-            raise QgsProcessingException("Cancelled. Nothing was written.") from None
+            raise QgsProcessingException(f"Cancelled. {left_by_cancel(self._job)}") from None
 
 
 def _take_load_request(out: str, context: QgsProcessingContext) -> QgsProject | None:

@@ -14,6 +14,8 @@ from qgis.core import (
     QgsProcessingParameterDefinition,
     QgsProcessingParameterEnum,
     QgsProcessingParameterExtent,
+    QgsProcessingParameterFile,
+    QgsProcessingParameterFileDestination,
     QgsProcessingParameterFolderDestination,
     QgsProcessingParameterNumber,
     QgsProcessingParameterString,
@@ -24,7 +26,7 @@ from qgis.PyQt.QtCore import QFileInfo
 
 from ..core.parameters import Kind, Parameter
 from .errors import JobError
-from .fields import crs_text
+from .fields import FILE_FILTERS, crs_text
 
 
 class _LayerOrFile(QgsProcessingParameterVectorLayer):
@@ -40,9 +42,12 @@ class _LayerOrFile(QgsProcessingParameterVectorLayer):
 _TYPES: Any = QgsProcessing.SourceType
 _FLAGS: Any = QgsProcessingParameterDefinition.Flag
 _NUMBERS = QgsProcessingParameterNumber.Type
+_MODELS = {"fileFilter": FILE_FILTERS[Kind.MODEL]}
 _DEFINITIONS: dict[Kind, tuple[Any, dict[str, Any]]] = {
     Kind.TABLE: (_LayerOrFile, {"types": [_TYPES.TypeVector]}),
     Kind.LINES: (_LayerOrFile, {"types": [_TYPES.TypeVectorLine]}),
+    Kind.MODEL: (QgsProcessingParameterFile, _MODELS),
+    Kind.OUTPUT_MODEL: (QgsProcessingParameterFileDestination, _MODELS),
     Kind.OUTPUT_FILE: (QgsProcessingParameterVectorDestination, {}),
     Kind.OUTPUT_FOLDER: (QgsProcessingParameterFolderDestination, {}),
     Kind.TEXT: (QgsProcessingParameterString, {}),
@@ -51,6 +56,7 @@ _DEFINITIONS: dict[Kind, tuple[Any, dict[str, Any]]] = {
     Kind.CRS: (QgsProcessingParameterCrs, {}),
     Kind.EXTENT: (QgsProcessingParameterExtent, {}),
     Kind.CHOICE: (QgsProcessingParameterEnum, {"usesStaticStrings": True}),
+    Kind.CHOICES: (QgsProcessingParameterEnum, {"usesStaticStrings": True, "allowMultiple": True}),
     Kind.INTEGER: (QgsProcessingParameterNumber, {"type": _NUMBERS.Integer}),
     Kind.NUMBER: (QgsProcessingParameterNumber, {"type": _NUMBERS.Double}),
     Kind.FLAG: (QgsProcessingParameterBoolean, {}),
@@ -99,6 +105,8 @@ def read(
             given if isinstance(given, list) else algorithm.parameterAsString(*where).splitlines()
         )
         return [str(line) for line in lines if line != ""] or None
+    if kind is Kind.CHOICES:
+        return [choice for choice in algorithm.parameterAsEnumStrings(*where) if choice] or None
     if kind is Kind.CRS:
         return crs_text(algorithm.parameterAsCrs(*where))
     if kind is Kind.EXTENT:
@@ -107,6 +115,8 @@ def read(
         edges = [box.xMinimum(), box.yMinimum(), box.xMaximum(), box.yMaximum()]
         return None if box.isNull() else edges
     readers = {
+        Kind.MODEL: algorithm.parameterAsFile,
+        Kind.OUTPUT_MODEL: algorithm.parameterAsFileOutput,
         Kind.OUTPUT_FILE: algorithm.parameterAsOutputLayer,
         Kind.OUTPUT_FOLDER: algorithm.parameterAsFileOutput,
         Kind.INTEGER: algorithm.parameterAsInt,

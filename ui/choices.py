@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from qgis.core import QgsProject
 from qgis.PyQt.QtCore import QObject, pyqtSignal
 
 from ..core.parameters import ROLES, Job
+from .errors import JobError
 
 _ROAD_SOURCES = ("roads", "place", "extent")  # choosing one drops the others
-_PATHS = (*ROLES, "out")
+_PATHS = (*ROLES, "model", "out")
 
 
 class Choices(QObject):
@@ -48,12 +50,27 @@ class Choices(QObject):
         """Return the values that a job takes."""
         return {p.name: self.values[p.name] for p in job.parameters if p.name in self.values}
 
+    def with_inputs_for(self, job: Job) -> dict[str, Any]:
+        """Return the same, or raise `JobError` if it lacks the records or the roads."""
+        values = self.for_job(job)
+        if "records" not in values:
+            raise JobError("Choose the records.")
+        needs_roads = any(parameter.name == "roads" for parameter in job.parameters)
+        if needs_roads and values.keys().isdisjoint(_ROAD_SOURCES):
+            raise JobError("Choose the roads, or a place or extent to download them for.")
+        return values
+
+    def area_to_download(self) -> str | None:
+        """Return the place or the extent that stands in for the roads, if any."""
+        return self.values.get("place") or self.values.get("extent")
+
 
 class ProjectChoices(Choices):
-    """The choices that are saved and restored with the project."""
+    """The choices that are saved and restored with the project, under a key."""
 
-    def __init__(self, parent: QObject) -> None:
+    def __init__(self, parent: QObject, key: str) -> None:
         super().__init__(parent)
+        self._key = key
         self._project = QgsProject.instance()
         self._restore()
         self._project.readProject.connect(self._restore)
@@ -72,12 +89,12 @@ class ProjectChoices(Choices):
         # Only now is it known where the project lies, which its paths are relative to.
         paths = {name: self._project.writePath(path) for name, path in self._paths(self.values)}
         if self.values:
-            self._project.writeEntry("celltrail", "choices", json.dumps({**self.values, **paths}))
+            self._project.writeEntry("celltrail", self._key, json.dumps({**self.values, **paths}))
         else:
-            self._project.removeEntry("celltrail", "choices")
+            self._project.removeEntry("celltrail", self._key)
 
     def _restore(self) -> None:
-        values = json.loads(self._project.readEntry("celltrail", "choices", "{}")[0])
+        values = json.loads(self._project.readEntry("celltrail", self._key, "{}")[0])
         paths = {name: self._project.readPath(path) for name, path in self._paths(values)}
         super().replace({**values, **paths})
 
@@ -89,6 +106,12 @@ class ProjectChoices(Choices):
         for table in ROLES:
             if self.values.get(table) in layer_ids:
                 self.choose(table, None)
+
+
+def source_name(source: str) -> str:
+    """Return the name of the layer with this id, or else of the file."""
+    layer = QgsProject.instance().mapLayer(source)
+    return Path(source).name if layer is None else layer.name()
 
 
 def with_layers(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from datetime import date
 
 from qgis.core import QgsDateTimeRange, QgsFeature
 from qgis.gui import QgisInterface
-from qgis.PyQt.QtCore import QDate, Qt, QTimeZone, pyqtSignal
+from qgis.PyQt.QtCore import Qt, QTimeZone, pyqtSignal
 from qgis.PyQt.QtWidgets import QComboBox, QListWidget, QVBoxLayout, QWidget
 
 from . import results
@@ -79,7 +79,7 @@ class DayPicker(QWidget):
         self.user_id.setText(user)
         shown = self.day.currentText()
         self.day.clear()
-        self.day.addItems([QDate(day).toString("ddd d MMM yyyy") for day in self._diary.days])
+        self.day.addItems(f"{day:%a} {day.day} {day:%b %Y}" for day in self._diary.days)
         self.day.setCurrentText(shown)
 
     def _list_day(self) -> None:

@@ -41,7 +41,8 @@ class Diary:
 
     def period(self, day: date) -> QgsDateTimeRange:
         """Return a local day's first and last moment."""
-        return QgsDateTimeRange(QDate(day).startOfDay(self._zone), QDate(day).endOfDay(self._zone))
+        local = QDate(day.year, day.month, day.day)
+        return QgsDateTimeRange(local.startOfDay(self._zone), local.endOfDay(self._zone))
 
     def entry_for(self, feature: QgsFeature) -> QgsFeature:
         """Return the entry of one of the user's stays, routes or trips: of a trip, the first."""

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import html
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from qgis.core import QgsCoordinateReferenceSystem, QgsMapLayerProxyModel, QgsProject
 from qgis.gui import (
+    QgsCheckableComboBox,
     QgsDoubleSpinBox,
     QgsFileWidget,
     QgsFilterLineEdit,
@@ -24,9 +26,12 @@ from .choices import Choices
 from .widgets import fill_row, tool_button
 from .zone_box import ZoneBox
 
-_FILE_FILTERS = {
+FILE_FILTERS = {
     Kind.TABLE: "Tables (*.csv *.csv.gz *.tsv *.txt *.parquet *.gpkg *.shp *.geojson)",
     Kind.LINES: "Roads (*.pbf *.osm *.gpkg *.shp *.geojson *.fgb)",
+    Kind.MODEL: "Models (*.safetensors)",
+    Kind.OUTPUT_MODEL: "Models (*.safetensors)",
+    Kind.OUTPUT_FILE: "GeoPackage (*.gpkg)",
 }
 
 
@@ -107,7 +112,7 @@ class SourcePicker(QWidget):
 
     def browse(self) -> None:
         """Ask for a file."""
-        filters = f"{_FILE_FILTERS[self._parameter.kind]};;All files (*)"
+        filters = f"{FILE_FILTERS[self._parameter.kind]};;All files (*)"
         path, _ = QFileDialog.getOpenFileName(self, self._parameter.label, "", filters)
         if path:
             self._pick(path)
@@ -138,12 +143,15 @@ def _source(parameter: Parameter) -> _Editor:
     return _Editor(picker, picker.picked, lambda: picker.source, picker.show_source)
 
 
-def _output_file(parameter: Parameter) -> _Editor:
+def _file(parameter: Parameter) -> _Editor:
     box = QgsFileWidget()
-    box.setStorageMode(QgsFileWidget.StorageMode.SaveFile)
-    box.setFilter("GeoPackage (*.gpkg)")
-    box.setConfirmOverwrite(False)  # asked when the job starts
-    box.lineEdit().setPlaceholderText("A new file each time")
+    box.setFilter(FILE_FILTERS[parameter.kind])
+    if parameter.kind is Kind.MODEL:
+        box.lineEdit().setPlaceholderText("The shipped model")
+    else:
+        box.setStorageMode(QgsFileWidget.StorageMode.SaveFile)
+        box.setConfirmOverwrite(False)  # asked when the job starts
+        box.lineEdit().setPlaceholderText("A new file each time")
     return _Editor(box, box.fileChanged, box.filePath, lambda path: box.setFilePath(path or ""))
 
 
@@ -180,24 +188,48 @@ def _choice(parameter: Parameter) -> _Editor:
     )
 
 
+def _several(parameter: Parameter) -> _Editor:
+    box = QgsCheckableComboBox()
+    box.addItems(parameter.choices)
+    box.setDefaultText("Default")
+
+    def write(chosen: list[str] | None) -> None:
+        box.deselectAllOptions()
+        box.setCheckedItems(chosen or [])
+
+    return _Editor(box, box.checkedItemsChanged, lambda: box.checkedItems() or None, write)
+
+
 def _number(parameter: Parameter) -> _Editor:
     box = QgsDoubleSpinBox()
-    box.setDecimals(0 if parameter.kind is Kind.INTEGER else 1)
-    box.setRange(*parameter.limits or (-1e9, 1e9))
+    low, high = parameter.limits or (-1e9, 1e9)
+    # Steps of the default's size; decimals for a tenth of that, and for the lower limit.
+    step = min(1, _power_of_ten(float(parameter.default or 1)))
+    finest = min(step / 10, _power_of_ten(low or 1))
+    box.setDecimals(0 if parameter.kind is Kind.INTEGER else round(-math.log10(finest)))
+    box.setSingleStep(step)
+    box.setRange(low, high)
     box.setSuffix(f" {parameter.unit}".rstrip())
     box.setClearValue(float(parameter.default or 0))
     box.clear()
     return _Editor(box, box.valueChanged, box.value, box.setValue)
 
 
+def _power_of_ten(number: float) -> float:
+    return 10.0 ** math.floor(math.log10(abs(number)))
+
+
 _EDITORS: dict[Kind, Callable[[Parameter], _Editor]] = {
     Kind.TABLE: _source,
     Kind.LINES: _source,
-    Kind.OUTPUT_FILE: _output_file,
+    Kind.MODEL: _file,
+    Kind.OUTPUT_FILE: _file,
+    Kind.OUTPUT_MODEL: _file,
     Kind.TEXT: _text,
     Kind.EXTENT: _text,
     Kind.CRS: _crs,
     Kind.CHOICE: _choice,
+    Kind.CHOICES: _several,
     Kind.INTEGER: _number,
     Kind.NUMBER: _number,
 }

@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import cast
 
 from qgis.gui import QgisInterface
+from qgis.PyQt.QtGui import QShowEvent
 from qgis.PyQt.QtWidgets import QFormLayout, QGroupBox
 
-from ..core.parameters import MATCH
+from ..core.parameters import MATCH, Parameter
 from .choices import Choices
 from .fields import Field
 from .input_dialog import InputDialog
@@ -19,44 +20,55 @@ from .zone_box import ZoneBox
 class InputBox(QGroupBox):
     """The choice of a layer or file, what the engine finds in it, and the way to its dialog."""
 
-    def __init__(self, table: str, choices: Choices, iface: QgisInterface) -> None:
-        super().__init__(MATCH[table].label)
-        self._table = table
+    def __init__(self, parameter: Parameter, choices: Choices, iface: QgisInterface) -> None:
+        super().__init__(parameter.label)
+        self._parameter = parameter
+        self._table = table = parameter.name
         self._choices = choices
         self._iface = iface
+        self._paused = False
         self.inspection = Inspection(self, table, choices)
         self.status = Status()
         tooltip = "Preview, and correct the columns" + (", or download" if table == "roads" else "")
         details = tool_button("mActionOpenTable.svg", tooltip, self.open_dialog)
         layout = QFormLayout(self)
-        layout.addRow(row(Field(MATCH[table], choices), details))
+        layout.addRow(row(Field(parameter, choices), details))
         layout.addRow(self.status)
         self._show_status()
         self.inspection.changed.connect(self._show_status)
         choices.changed.connect(self._show_status)
 
+    def showEvent(self, event: QShowEvent) -> None:
+        """Start on the input only once the user can see it."""
+        super().showEvent(event)
+        self.inspect(paused=self._paused)
+
+    def inspect(self, *, paused: bool = False) -> None:
+        """Inspect the input if it needs it and is in sight, unless a job wants the processor."""
+        self._paused = paused
+        self.inspection.set_active(self.isVisible() and not paused)
+
     def open_dialog(self) -> InputDialog:
         """Show the input's dialog."""
-        dialog = InputDialog(self, self._table, self._choices, self._iface)
+        dialog = InputDialog(self, self._parameter, self._choices, self._iface)
         dialog.open()
         return dialog
 
     def _show_status(self) -> None:
-        values = self._choices.values
-        area = values.get("place") or values.get("extent")
-        if self._table in values:
+        area = self._choices.area_to_download()
+        if self._table in self._choices.values:
             self.status.tell_inspected(self.inspection.summary)
         elif self._table == "roads" and area:
             self.status.tell(f"Match sends “{area}” to OpenStreetMap to download its roads.")
         else:
-            self.status.tell(MATCH[self._table].help)
+            self.status.tell(self._parameter.help)
 
 
 class RecordsBox(InputBox):
     """The records, with their time zone and any warning that they will give few routes."""
 
     def __init__(self, choices: Choices, iface: QgisInterface) -> None:
-        super().__init__("records", choices, iface)
+        super().__init__(MATCH["records"], choices, iface)
         self.warning = Status()
         self._zone = Field(MATCH["timezone"], choices)
         layout = cast("QFormLayout", self.layout())

@@ -22,7 +22,7 @@ from qgis.PyQt.QtWidgets import (
     QWidget,
 )
 
-from ..core.parameters import MATCH
+from ..core.parameters import MATCH, Parameter
 from .choices import Choices
 from .fields import Field
 from .inspection import READING, Inspection
@@ -31,12 +31,15 @@ from .widgets import Status, by_reason, plain_label, row, tool_button
 
 
 class InputDialog(QDialog):
-    """Edits a copy of the choices for the towers, the records or the roads."""
+    """Edits a copy of the choices for one input."""
 
-    def __init__(self, parent: QWidget, table: str, choices: Choices, iface: QgisInterface) -> None:
+    def __init__(
+        self, parent: QWidget, parameter: Parameter, choices: Choices, iface: QgisInterface
+    ) -> None:
         super().__init__(parent)
-        self.setWindowTitle(f"CellTrail — {MATCH[table].label}")
-        self._table = table
+        self.setWindowTitle(f"CellTrail — {parameter.label}")
+        self._parameter = parameter
+        self._table = table = parameter.name
         self._canvas = iface.mapCanvas()
         self._original = choices
         self.choices = Choices(self, choices.values)
@@ -62,7 +65,7 @@ class InputDialog(QDialog):
 
     def _lay_out(self) -> None:
         source = QFormLayout()
-        source.addRow("Layer or file", Field(MATCH[self._table], self.choices))
+        source.addRow("Layer or file", Field(self._parameter, self.choices))
         reading = QGroupBox("Reading")
         form = QFormLayout(reading)
         for name in READING[self._table]:
@@ -119,7 +122,7 @@ class InputDialog(QDialog):
             set_aside = by_reason("Set aside:", summary.get("set_aside", {}))
             self.status.tell_inspected(summary, *set_aside)
         else:
-            self.status.tell(MATCH[self._table].help)
+            self.status.tell(self._parameter.help)
         source = self.choices.values.get(self._table)
         if self.inspection.pending and source == self._previewed:
             return  # the user may be in the middle of correcting columns

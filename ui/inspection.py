@@ -17,6 +17,7 @@ READING = {
     "towers": ("crs",),
     "records": ("crs", "timezone", "date", "date_order"),
     "roads": ("crs",),
+    "truth": ("crs", "timezone", "date", "date_order"),
 }
 """The settings that bear on reading each input."""
 

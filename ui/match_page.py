@@ -2,81 +2,92 @@
 
 from __future__ import annotations
 
-from typing import Any
+import html
+from pathlib import Path
 
 from qgis.core import QgsProject, QgsVectorLayer
 from qgis.gui import QgisInterface, QgsCollapsibleGroupBox
-from qgis.PyQt.QtGui import QShowEvent
+from qgis.PyQt.QtCore import pyqtSignal
 from qgis.PyQt.QtWidgets import QCheckBox, QFormLayout, QVBoxLayout, QWidget
 
 from ..core.parameters import MATCH, STAYS, Job
+from . import results
 from .choices import Choices, with_layers
 from .errors import JobError
 from .fields import Field
 from .input_box import InputBox, RecordsBox
 from .inspection import READING
 from .job_runner import JobRunner
+from .matcher_box import MatcherBox
+from .outputs import prepare_run
 from .result_box import ResultBox
+from .run import Run
 from .sources import Selection
+from .task import JobTask
 
 # These have controls of their own. Every other parameter is listed under Settings.
-_PLACED = {*READING, *READING["records"], "columns", "place", "extent", "only", "overwrite"}
+_PLACED = {
+    *READING,
+    *READING["records"],
+    *("columns", "place", "extent", "method", "model", "only", "overwrite"),
+}
 
 
 class MatchPage(QWidget):
     """The inputs, the settings, the buttons and the result."""
 
+    loaded = pyqtSignal()  # a result's layers
+
     def __init__(self, iface: QgisInterface, choices: Choices) -> None:
         super().__init__()
+        self._iface = iface
         self._choices = choices
         self.inputs = {
-            "towers": InputBox("towers", choices, iface),
+            "towers": InputBox(MATCH["towers"], choices, iface),
             "records": RecordsBox(choices, iface),
-            "roads": InputBox("roads", choices, iface),
+            "roads": InputBox(MATCH["roads"], choices, iface),
         }
-        self.settings = QgsCollapsibleGroupBox("Settings")
-        self.settings.setToolTip("Where the result goes, and settings that seldom need a change.")
-        form = QFormLayout(self.settings)
-        for parameter in sorted(MATCH.parameters, key=lambda parameter: not parameter.required):
-            if parameter.name not in _PLACED and len(parameter.choices) != 1:
-                form.addRow(parameter.label, Field(parameter, choices))
-        self.settings.setCollapsed(True)
+        self.matcher = MatcherBox(iface, choices)
+        self.settings = _settings_box(choices)
         self.only_selected = QCheckBox("Match the selection only")
         self.only_selected.setToolTip(
             "Match the whole trips of the features selected in the records layer or, if there are"
             " none, in the result. Where records name no trip, their users are matched."
         )
-        self.runner = JobRunner(iface, {"Match": MATCH, "Find stays": STAYS}, self._values)
+        self.runner = JobRunner()
+        self.runner.add_button("Match", MATCH.help, lambda: self._prepare(MATCH))
+        self.runner.add_button("Find stays", STAYS.help, lambda: self._prepare(STAYS))
         self.result = ResultBox(iface)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
-        for part in (*self.inputs.values(), self.settings, self.only_selected, self.runner):
+        for part in (*self.inputs.values(), self.matcher, self.settings, self.only_selected):
             layout.addWidget(part)
+        layout.addWidget(self.runner)
         layout.addWidget(self.result)
-        layout.addStretch()
         self.runner.busy_changed.connect(self.inspect_inputs)
-        self.runner.loaded.connect(self.result.zoom_to_all)
-
-    def showEvent(self, event: QShowEvent) -> None:
-        """Start on the inputs only once the user can see them."""
-        super().showEvent(event)
-        self.inspect_inputs()
+        self.runner.succeeded.connect(self._load)
+        self.runner.failed.connect(self._complain)
 
     def inspect_inputs(self) -> None:
         """Inspect the inputs that need it, unless a job wants the processor."""
         for box in self.inputs.values():
-            box.inspection.set_active(self.isVisible() and not self.runner.task)
+            box.inspect(paused=self.runner.task is not None)
 
-    def _values(self, job: Job) -> dict[str, Any]:
-        values = with_layers(self._choices.for_job(job))
-        if "records" not in values:
-            raise JobError("Choose the records.")
-        if job is MATCH:
-            if not values.keys() & {"roads", "place", "extent"}:
-                raise JobError("Choose the roads, or a place or extent to download them for.")
-            if self.only_selected.isChecked():
-                values["only"] = self._selection()
-        return values
+    def _prepare(self, job: Job) -> Run:
+        values = with_layers(self._choices.with_inputs_for(job))
+        if not self.matcher.takes_model():
+            values.pop("model", None)
+        if job is MATCH and self.only_selected.isChecked():
+            values["only"] = self._selection()
+        return prepare_run(self, job, values)
+
+    def _load(self, task: JobTask) -> None:
+        results.add_group(task.layers, Path(task.summary["out"]).stem)
+        self.result.zoom_to_all()
+        self.loaded.emit()
+
+    def _complain(self, message: str) -> None:
+        self._iface.messageBar().pushCritical("CellTrail", html.escape(message, quote=False))
 
     def _selection(self) -> Selection | list[str]:
         summary = self.inputs["records"].inspection.summary
@@ -94,3 +105,14 @@ class MatchPage(QWidget):
         raise JobError(
             "Select some records, stays or routes first, or untick “Match the selection only”."
         )
+
+
+def _settings_box(choices: Choices) -> QgsCollapsibleGroupBox:
+    box = QgsCollapsibleGroupBox("Settings")
+    box.setToolTip("Where the result goes, and settings that seldom need a change.")
+    form = QFormLayout(box)
+    for parameter in sorted(MATCH.parameters, key=lambda parameter: not parameter.required):
+        if parameter.name not in _PLACED:
+            form.addRow(parameter.label, Field(parameter, choices))
+    box.setCollapsed(True)
+    return box

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import html
 from typing import cast
 
 from qgis.core import QgsDateTimeRange, QgsProject, QgsVectorLayer
 from qgis.gui import QgisInterface
-from qgis.PyQt.QtCore import QTimeZone
+from qgis.PyQt.QtCore import QTimeZone, pyqtSignal
 from qgis.PyQt.QtWidgets import QGroupBox, QVBoxLayout
 
 from . import results
@@ -16,7 +15,7 @@ from .pick_tool import PickTool
 from .playback import Player, period_of
 from .run import Summary
 from .trip_picker import TripPicker
-from .widgets import by_reason, plain_label, row, tool_button
+from .widgets import by_reason, plain_label, row, saved_in, tool_button
 
 _PICKABLE = ("stays", "routes", "trips", "unmatched")
 
@@ -24,10 +23,12 @@ _PICKABLE = ("stays", "routes", "trips", "unmatched")
 class ResultBox(QGroupBox):
     """Shows the newest result, or the one in which the user last selected something."""
 
+    changed = pyqtSignal()  # which result is shown, or which layers it has
+
     def __init__(self, iface: QgisInterface) -> None:
         super().__init__("Result")
         self._iface = iface
-        self._result = ""
+        self.shown = ""  # the result's id
         self.counts = plain_label()
         self.trips, self.days = TripPicker(iface), DayPicker(iface)
         self._picker: TripPicker | DayPicker = self.trips
@@ -55,7 +56,7 @@ class ResultBox(QGroupBox):
     @property
     def layers(self) -> dict[str, QgsVectorLayer]:
         """The layers of the result that is shown, by style."""
-        return results.layers_of(self._result)
+        return results.layers_of(self.shown)
 
     def zoom_to_all(self) -> None:
         """Bring all stays and routes into view."""
@@ -68,22 +69,22 @@ class ResultBox(QGroupBox):
         return self.days.period() or period_of(self._played_layers())
 
     def _use(self, result: str) -> None:
-        if result == self._result:
+        if result == self.shown:
             return
-        self._result = result
+        self.shown = result
         layer = next(iter(self.layers.values()), None)
         self.setVisible(layer is not None)
         self._picker.use("", QTimeZone.utc())
         if layer is not None:
             summary = results.summary_of(layer)
             self.counts.setText(_report(summary))
-            path = layer.source().partition("|")[0]
-            self.counts.setToolTip(f"<p>Saved in {html.escape(path)}</p>")
+            self.counts.setToolTip(saved_in(results.file_of(layer)))
             self.player.zone = QTimeZone(summary["timezone"].encode())
             self._picker = self.days if "stays" in summary else self.trips
             self._picker.use(result, self.player.zone)
             for picker in (self.trips, self.days):
                 picker.setVisible(picker is self._picker)
+        self.changed.emit()
 
     def _watch(self, layers: list[QgsVectorLayer]) -> None:
         for layer in layers:
@@ -92,10 +93,12 @@ class ResultBox(QGroupBox):
         for result in dict.fromkeys(filter(None, map(results.result_of, layers))):
             results.show_picked(result)  # a project saves what was picked, but no selection
             self._use(result)
+        self.changed.emit()
 
     def _replace_if_gone(self) -> None:
         if not self.layers:
             self._use_topmost()
+        self.changed.emit()
 
     def _use_topmost(self) -> None:
         layers = QgsProject.instance().layerTreeRoot().layerOrder()
@@ -104,7 +107,7 @@ class ResultBox(QGroupBox):
     def _follow_selection(self) -> None:
         layer = cast("QgsVectorLayer", self.sender())
         self._use(results.result_of(layer))
-        results.clear_selection(self._result, but=layer)
+        results.clear_selection(self.shown, but=layer)
         self._picker.pick(
             layer.selectedFeatures()[0] if layer.selectedFeatureCount() == 1 else None
         )

@@ -60,7 +60,7 @@ _ZOOM_SCALE, _ZOOM_MARGIN_DEG = 1.1, 0.005
 
 def open_layers(summary: Summary) -> list[QgsVectorLayer]:
     """Open and style the layers that a job wrote, if any. Safe outside the main thread."""
-    if not Path(summary.get("out", "")).is_file():
+    if not summary.get("out", "").lower().endswith(".gpkg"):
         return []
     result = uuid.uuid4().hex
     options = QgsVectorLayer.LayerOptions(loadDefaultStyle=False)
@@ -136,6 +136,11 @@ def result_of(layer: QgsMapLayer) -> str:
 def style_of(layer: QgsMapLayer) -> str:
     """Return which of its result's layers this is, or ""."""
     return str(layer.customProperty(_STYLE, ""))
+
+
+def file_of(layer: QgsMapLayer) -> str:
+    """Return where a result's GeoPackage is now. A moved project's summary has the old path."""
+    return layer.source().partition("|")[0]
 
 
 def summary_of(layer: QgsMapLayer) -> Summary:

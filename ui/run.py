@@ -15,12 +15,13 @@ from weakref import WeakSet
 
 from qgis.core import QgsMessageLog, QgsVectorLayer
 
-from ..core.parameters import Job
+from ..core.parameters import TRAIN, Job
 from . import engine, sources
 from .errors import CancelledError, JobError
 
 Summary = dict[str, Any]
-Listener = Callable[[float, str], None]
+Figures = dict[str, float]  # the newest point of each curve that the job draws, by name
+Listener = Callable[[float, str, Figures], None]
 
 _GRACE_S = 3.0  # for a cancelled engine to tidy up before it is killed
 _runs: WeakSet[Run] = WeakSet()
@@ -33,7 +34,7 @@ class Run:
         self.job = job
         self._python = engine.python()
         self._environment = engine.environment()
-        self._out = Path(values["out"]) if "out" in values else None
+        self.out = Path(values["out"]) if "out" in values else None
         self._values = {name: self._captured(value) for name, value in values.items()}
         self._stop = threading.Event()
         self._executing = threading.Lock()
@@ -46,7 +47,7 @@ class Run:
                 parameters = dict(self._values)
                 for name, value in self._values.items():
                     if isinstance(value, sources.Snapshot):
-                        report(0, "Reading the layers")
+                        report(0, "Reading the layers", {})
                         parameters[name] = value.read(Path(scratch, name), self._stop)
                 if self._stop.is_set():
                     raise CancelledError
@@ -67,8 +68,8 @@ class Run:
         if not isinstance(value, QgsVectorLayer):
             return value
         # The engine guards its own inputs, but never sees the file behind an exported layer.
-        if self._out and sources.reads_file(value, self._out):
-            raise JobError(f"{self._out} is an input. Choose another file for the result.")
+        if self.out and sources.reads_file(value, self.out):
+            raise JobError(f"{self.out} is an input. Choose another file for the result.")
         return sources.plain_path(value) or sources.Export(value)
 
     def _ask_engine(self, parameters: dict[str, Any], scratch: str, report: Listener) -> Summary:
@@ -120,10 +121,15 @@ class Run:
 
     def _remove_drafts(self) -> None:
         """Remove what a killed engine left beside the output, and no other job's draft."""
-        if self._out:
-            for folder in self._out.parent.glob(".celltrail-*"):
-                if (folder / self._out.name).exists():
+        if self.out:
+            for folder in self.out.parent.glob(".celltrail-*"):
+                if (folder / self.out.name).exists():
                     shutil.rmtree(folder, ignore_errors=True)
+
+
+def left_by_cancel(job: Job) -> str:
+    """Say what remains of a job that is cancelled."""
+    return "The best model so far, if any, is kept." if job is TRAIN else "Nothing is written."
 
 
 def cancel_all() -> None:
@@ -140,7 +146,7 @@ def _listen(lines: IO[bytes], report: Listener) -> dict[str, Any]:
         if line.startswith(b"{") and line.endswith(b"\n"):  # not a library's, nor cut short
             message = json.loads(line)
             if "done" in message:
-                report(message["done"], message["message"])
+                report(message["done"], message["message"], message.get("figures", {}))
             else:
                 ending = message
     return ending

@@ -10,13 +10,13 @@ from qgis.PyQt.QtCore import pyqtSignal
 from ..core.parameters import INSPECT
 from . import results
 from .errors import CancelledError, JobError
-from .run import Run, Summary
+from .run import Figures, Run, Summary
 
 
 class JobTask(QgsTask):
     """Runs a job and opens its result. When it `ended`, a cancelled job has nothing to show."""
 
-    reported = pyqtSignal(int, str)  # percent done, what is happening
+    reported = pyqtSignal(int, str, dict)  # percent done, what is happening, the figures
     ended = pyqtSignal(object)  # the task
 
     _started: ClassVar[set[JobTask]] = set()  # Python would collect a task that only QGIS holds
@@ -27,7 +27,7 @@ class JobTask(QgsTask):
         flags: Any = unasked if run.job is INSPECT else QgsTask.Flag.CanCancel
         super().__init__(f"CellTrail: {run.job.label}", flags)
         self._run = run
-        self.summary: Summary | None = None
+        self.summary: Summary = {}
         self.layers: list[QgsVectorLayer] = []
         self.error = ""
 
@@ -60,6 +60,6 @@ class JobTask(QgsTask):
         self.ended.emit(self)
         self._started.discard(self)
 
-    def _report(self, done: float, message: str) -> None:
+    def _report(self, done: float, message: str, figures: Figures) -> None:
         self.setProgress(100 * done)
-        self.reported.emit(round(100 * done), message)
+        self.reported.emit(round(100 * done), message, figures)

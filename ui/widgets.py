@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 from collections.abc import Callable, Mapping
 
 from qgis.core import QgsApplication
@@ -64,6 +65,11 @@ def row(wide: QWidget, *narrow: QWidget) -> QWidget:
     parent = QWidget()
     fill_row(parent, wide, *narrow)
     return parent
+
+
+def saved_in(path: str) -> str:
+    """Return the tooltip that says where a result is."""
+    return f"<p>Saved in {html.escape(path)}</p>"
 
 
 def by_reason(heading: str, counts: Mapping[str, int]) -> list[str]:

@@ -5,8 +5,8 @@
       <text-style isExpression="1" fieldName="from_json(@celltrail_stays)[stay_id]['label']" fontSize="9" fontWeight="75" textColor="30,30,30,255">
         <text-buffer bufferDraw="1" bufferSize="1" bufferColor="255,255,255,255"/>
       </text-style>
-      <placement placement="0" dist="3.5"/>
-      <rendering drawLabels="1" displayAll="1" obstacle="0"/>
+      <placement placement="0" dist="3.5" priority="10"/>
+      <rendering drawLabels="1" displayAll="1" zIndex="1" obstacle="0"/>
     </settings>
   </labeling>
 </qgis>

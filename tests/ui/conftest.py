@@ -128,18 +128,26 @@ def user(dock, qgis_iface, qtbot):
         dock.setFloating(True)
         dock.show()
 
-    def match(job="match"):
-        dock.match.runner.buttons[job].click()
+    def match(button="Match"):
+        dock.match.runner.buttons[button].click()
         wait(lambda: not dock.match.runner.task)
 
-    def pick_layer(table, layer):
+    def pick_layer(table, layer, parent=dock):
         QgsProject.instance().addMapLayer(layer)
-        box = control(dock, table).layers
+        box = control(parent, table).layers
         box.setLayer(layer)
         box.activated.emit(box.currentIndex())
 
     def control(parent, name):
         return parent.findChild(QWidget, name).widget
+
+    def table(widget):
+        """Return the texts of each row, by its heading."""
+        columns = range(widget.columnCount())
+        return {
+            widget.verticalHeaderItem(row).text(): [widget.item(row, c).text() for c in columns]
+            for row in range(widget.rowCount())
+        }
 
     def messages():
         return [text for texts in qgis_iface.messageBar().messages.values() for text in texts]
@@ -165,7 +173,7 @@ def user(dock, qgis_iface, qtbot):
         renderer.stopRender(context)
         return sorted(values)
 
-    steps = (drawn, wait, show_dock, match, pick_layer, control, messages)
+    steps = (drawn, wait, show_dock, match, pick_layer, control, table, messages)
     return SimpleNamespace(**{step.__name__: step for step in steps})
 
 

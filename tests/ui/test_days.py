@@ -37,7 +37,7 @@ def controller(qgis_canvas):
 
 def test_find_stays_needs_no_roads_and_steps_by_user_and_day(dock, user, days):
     dock.choices.choose("records", days["records"])
-    user.match("stays")
+    user.match("Find stays")
     result, picker = dock.match.result, dock.match.result.days
     assert result.layers.keys() == {"picked_stays", "stays", "trips"}
     assert user.drawn("Stays", "kind") == ["home"] * 6 + ["work"] * 4
@@ -99,7 +99,7 @@ def test_the_map_picks_a_day_in_a_reopened_project(dock, user, days, project, qg
 def test_a_selected_stay_or_the_picked_user_limits_the_match(dock, user, days):
     dock.choices.replace(days)
     user.show_dock()
-    user.match("stays")
+    user.match("Find stays")
     result = dock.match.result
     dock.match.only_selected.click()
     user.wait(lambda: dock.match.inputs["records"].inspection.summary)
@@ -159,7 +159,7 @@ def test_the_found_zone_is_shown_and_another_sets_the_docks_times(dock, user, da
     assert zone.isVisible()
     assert dock.match.inputs["records"].warning.isHidden()
     zone.setCurrentIndex(zone.findText("Europe/Lisbon"))
-    user.match("stays")
+    user.match("Find stays")
     dock.match.result.days.next_user.click()
     assert "Times are in Europe/Lisbon" in dock.match.result.counts.text()
     assert listed(dock.match.result.days) == ["1. Home 23:00-Mon 07:00"]

@@ -1,0 +1,51 @@
+"""Choosing the matcher in the dock."""
+
+from __future__ import annotations
+
+from qgis.gui import QgisInterface
+from qgis.PyQt.QtWidgets import QFormLayout, QGroupBox, QPushButton
+
+from ..core.parameters import EVALUATE, MATCH, TRAIN
+from .choices import Choices
+from .fields import Field
+from .train_dialog import TrainDialog
+from .widgets import row
+
+_LEARNED = "dmm"
+_MODEL = next(p for p in (*MATCH.parameters, *EVALUATE.parameters) if p.name == "model")
+
+
+class MatcherBox(QGroupBox):
+    """The method, its model, and the way to train one."""
+
+    def __init__(self, iface: QgisInterface, choices: Choices) -> None:
+        super().__init__("Matcher")
+        self._choices = choices
+        self.dialog = TrainDialog(self, iface, choices)
+        self.dialog.model_chosen.connect(self._use_model)
+        self.train_button = QPushButton("Train…")
+        self.train_button.setToolTip(TRAIN.help)
+        self.train_button.clicked.connect(self._show_dialog)
+        self._model = Field(_MODEL, choices)
+        layout = QFormLayout(self)
+        layout.addRow(
+            MATCH["method"].label, row(Field(MATCH["method"], choices), self.train_button)
+        )
+        layout.addRow(_MODEL.label, self._model)
+        self._follow_method()
+        choices.changed.connect(self._follow_method)
+
+    def takes_model(self) -> bool:
+        """Say whether the chosen method is the one that has a model."""
+        return bool(self._choices.values.get("method", MATCH["method"].default) == _LEARNED)
+
+    def _follow_method(self) -> None:
+        self._model.setEnabled(self.takes_model())
+
+    def _show_dialog(self) -> None:
+        self.dialog.show()
+        self.dialog.raise_()
+        self.dialog.activateWindow()
+
+    def _use_model(self, path: str) -> None:
+        self._choices.replace({**self._choices.values, "method": _LEARNED, "model": path})

@@ -1,0 +1,51 @@
+"""Where a job that a button starts writes its result."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from qgis.core import QgsApplication, QgsProject
+from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtWidgets import QMessageBox, QWidget
+
+from ..core.parameters import Job, Kind
+from . import results
+from .errors import CancelledError
+from .run import Run
+
+_SUFFIXES = {Kind.OUTPUT_FILE: ".gpkg", Kind.OUTPUT_MODEL: ".safetensors", Kind.OUTPUT_FOLDER: ""}
+
+
+def output_path(job: Job, chosen: str | None) -> Path:
+    """Return the chosen path, or a new one: beside the project, or else in the user's profile."""
+    folder = Path(QgsProject.instance().homePath() or QgsApplication.qgisSettingsDirPath())
+    name = chosen or f"celltrail-results/{job.name} {datetime.now():%Y-%m-%d %H.%M.%S}"
+    suffix = _SUFFIXES[job["out"].kind]
+    return folder / (name if name.lower().endswith(suffix) else name + suffix)
+
+
+def prepare_run(parent: QWidget, job: Job, values: Mapping[str, Any]) -> Run:
+    """Return a run that has a place to write, or raise `CancelledError` if the user keeps it."""
+    out = output_path(job, values.get("out"))
+    overwrite = "out" in values and out.exists()
+    run = Run(job, {**values, "out": str(out), "overwrite": overwrite})
+    if overwrite:
+        if not _may_replace(parent, out):
+            raise CancelledError
+        results.remove_file(out)
+    return run
+
+
+def _may_replace(parent: QWidget, path: Path) -> bool:
+    answers = QMessageBox.StandardButton
+    question = QMessageBox(parent)
+    question.setWindowTitle("CellTrail")
+    question.setIcon(QMessageBox.Icon.Question)
+    question.setTextFormat(Qt.TextFormat.PlainText)
+    question.setText(f"{path} exists. Replace it, with all that it holds?")
+    question.setStandardButtons(answers.Yes | answers.No)
+    question.setDefaultButton(answers.No)
+    return question.exec() == answers.Yes

@@ -1,0 +1,37 @@
+"""What a training achieved, in words. The judgement is the engine's."""
+
+from __future__ import annotations
+
+from .run import Summary
+
+_LABELS = {"search": "the search's routes", "simulator": "simulated drives", "truth": "your truth"}
+_FINDINGS = {
+    "better": "The new model is better than the starting one",
+    "worse": "The new model is worse than the starting one",
+    "no clear difference": "There is no clear difference between the two models",
+}
+
+
+def verdict(summary: Summary) -> str:
+    """Return how the new model compares with the starting one, and on what evidence."""
+    held_out = summary["held_out"]
+    low, high = held_out["interval"]
+    change = f"F1 changed by {held_out['gain']:+.3f} (95% interval {low:+.3f} to {high:+.3f})"
+    labels = _LABELS[held_out["labels"]]
+    if summary["verdict"] in _FINDINGS:
+        return f"{_FINDINGS[summary['verdict']]}: on {labels}, {change}."
+    return (
+        f"The gain is unverified. {change}, but on {labels}, which need not be where anyone drove."
+        " Give true routes or GPS to find out."
+    )
+
+
+def evidence(summary: Summary) -> str:
+    """Return what the model learned from, and what it was scored on."""
+    held_out = summary["held_out"]
+    sources = ", ".join(f"{name} {count:,}" for name, count in summary["trips"].items())
+    return (
+        f"Scored on {held_out['trips']:,} trips of {held_out['users']:,} held-out users\n"
+        f"Trained on trips from: {sources}\n"
+        f"{summary['steps']:,} steps on {summary['device'].upper()}"
+    )

@@ -18,7 +18,8 @@ from .roles import WKT_SHAPES, find_wkt
 from .table import Table
 
 _SEPARATORS = ",;\t| "
-_HEAD_CHARACTERS = 1 << 17  # the longest value that the csv module takes
+_HEAD_CHARACTERS = 1 << 17
+_BUFFER_BYTES = 4_000_000  # room for a long route as WKT
 
 
 def open_delimited(database: Database, path: Path, view: str) -> Table:
@@ -46,7 +47,7 @@ def open_delimited(database: Database, path: Path, view: str) -> Table:
             delim = {literal(separator)}, quote = '"', escape = '"', skip = {header.first_row},
             compression = '{"gzip" if _is_gzip(path) else "none"}', header = false,
             auto_detect = false, hive_partitioning = false, null_padding = true,
-            strict_mode = false, parallel = false, buffer_size = 4_000_000)
+            strict_mode = false, parallel = false, buffer_size = {_BUFFER_BYTES})
         WHERE CASE WHEN trim(f{count}) != '' OR regexp_matches(
             concat({", ".join(f"f{i}" for i in range(count))}), {literal(text.swallowed_row)})
             THEN error('see _Text.damage') ELSE true END""")
@@ -91,6 +92,7 @@ class _Text(NamedTuple):
 
 @contextmanager
 def _open(path: Path) -> Iterator[TextIO]:
+    csv.field_size_limit(max(csv.field_size_limit(), _BUFFER_BYTES))
     try:
         with (gzip.open if _is_gzip(path) else open)(path, "rt", encoding="utf-8-sig") as file:
             yield file

@@ -7,9 +7,6 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from ..errors import InputError
-from .header import HEADER_SEARCH_ROWS, find_header
-
-_WORKBOOKS = {".ods", ".xlsx"}
 
 
 class Layer(NamedTuple):
@@ -31,15 +28,22 @@ def from_file(path: Path, layer: str | None) -> Layer:
     import pyogrio
     from pyogrio.errors import DataLayerError, DataSourceError
 
+    from . import workbooks
+
+    is_workbook = path.suffix.lower() in workbooks.SUFFIXES
     try:
         names = list(pyogrio.list_layers(path)[:, 0])
+        if is_workbook and not layer and len(names) > 1:
+            layer = workbooks.only_table(path, names)
         if layer not in names and (layer or len(names) != 1):
             raise InputError(
                 f"{path.name} has the layers {', '.join(names) or '(none)'}."
                 f" Name one, as in {path.name}|layername={names[0] if names else 'name'}."
             )
-        if path.suffix.lower() in _WORKBOOKS:
-            return _sheet(pyogrio.read_arrow(path, layer=layer, HEADERS="DISABLE")[1])
+        if is_workbook:
+            header, cells = workbooks.read_sheet(path, layer)
+            rows = range(header.first_row + 1, header.first_row + len(cells) + 1)
+            return _layer(header.columns, cells.columns, rows, None, None, "row")
         meta, data = pyogrio.read_arrow(
             path, layer=layer, read_geometry=False, return_fids=True, datetime_as_string=True
         )
@@ -78,14 +82,6 @@ def from_frame(frame: Any) -> Layer:
         None if shapes is None else shapes.crs,
         "row",
     )
-
-
-def _sheet(data: pa.Table) -> Layer:
-    """Find the header of a sheet as that of a text file is found."""
-    top = data.slice(0, HEADER_SEARCH_ROWS).to_pylist()
-    header = find_header([["" if v is None else str(v) for v in row.values()] for row in top])
-    rows = range(header.first_row + 1, len(data) + 1)
-    return _layer(header.columns, data.slice(header.first_row).columns, rows, None, None, "row")
 
 
 def _layer(

@@ -1,4 +1,5 @@
 import gzip
+import zipfile
 
 import geopandas as gpd
 import pandas as pd
@@ -79,6 +80,39 @@ def test_a_workbook_with_typed_cells(read, tmp_path):
     frame = pd.DataFrame({"uid": [1, 2], "time": pd.Timestamp(T, unit="s"), "lon": [-8.61, -8.62]})
     pyogrio.write_dataframe(frame.assign(lat=[41.15, 41.16]), tmp_path / "records.xlsx")
     assert read(tmp_path / "records.xlsx").tracks == TRACKS
+
+
+@pytest.mark.parametrize("name", ["book.xlsx", "book.ods"])
+def test_a_sheet_of_notes_is_passed_over_but_not_a_second_table(read, tmp_path, name):
+    path, table = tmp_path / name, pd.DataFrame({"uid": [1], "time": T, "cell_id": "A"})
+    pyogrio.write_dataframe(pd.DataFrame({"Notes": ["time", "is UTC"]}), path, layer="Read me")
+    pyogrio.write_dataframe(table, path, layer="March", append=True)
+    assert read(path).times == [T]
+    pyogrio.write_dataframe(table, path, layer="April", append=True)
+    with pytest.raises(InputError, match="has the layers Read me, March, April"):
+        read(path)
+    assert read(f"{path}|layername=April").times == [T]
+
+
+def test_dates_that_count_from_1904_are_not_read_four_years_early(read, tmp_path):
+    flag = b'<workbookPr date1904="1"/>'
+
+    def old_mac_workbook(time):
+        usual, old = tmp_path / "usual.xlsx", tmp_path / "old.xlsx"
+        pyogrio.write_dataframe(pd.DataFrame({"uid": [1], "time": time, "cell_id": "A"}), usual)
+        with zipfile.ZipFile(usual) as source, zipfile.ZipFile(old, "w") as copy:
+            for name in source.namelist():
+                copy.writestr(name, source.read(name).replace(b"<sheets>", flag + b"<sheets>"))
+        return old
+
+    assert read(old_mac_workbook(T)).times == [T]
+    with pytest.raises(InputError, match="1904 date system"):
+        read(old_mac_workbook(pd.Timestamp(T, unit="s")))
+
+
+def test_a_very_long_value_does_not_hide_the_real_fault(read):
+    with pytest.raises(InputError, match="line 2, has the time 'soon'"):
+        read(f"user_id,time,cell_id,note\nu,soon,A,{'x' * 200_000}\n")
 
 
 def test_one_of_several_layers_must_be_named(read, tmp_path, points):

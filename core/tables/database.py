@@ -43,12 +43,3 @@ def extend(rows: str, *stages: str) -> str:
 def literal(text: str) -> str:
     """Return the text as an SQL value."""
     return "'" + text.replace("'", "''") + "'"
-
-
-def number(text: str, thousands: str = "") -> str:
-    """Return SQL for the finite number in a text, with either decimal mark, or else NULL."""
-    dropped = literal("° '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}")
-    text = f"replace({text}, '{thousands}', '')" if thousands else text
-    tidied = f"translate({text}, ',\N{MINUS SIGN}' || {dropped}, '.-')"
-    value = f"coalesce(try_cast({text} AS DOUBLE), try_cast({tidied} AS DOUBLE))"
-    return f"if(isfinite({value}), {value}, NULL)"

@@ -9,7 +9,8 @@ from duckdb.func import PythonUDFType
 
 from ..arrays import Bools, Floats, Ints
 from ..errors import InputError
-from .database import extend, number
+from .database import extend
+from .numbers import coordinate
 from .roles import Roles
 from .table import Table
 
@@ -31,7 +32,8 @@ class Positions:
         # Both columns count: 532,000 could be either number, but not beside 4,555,000.
         grouped = (_GROUPED.search(value) for column in columns for value in table.samples(column))
         thousands = next((found[1] for found in grouped if found), "")
-        x, y = self._x, self._y = [number(text, thousands) for text in self._texts]
+        x = self._x = coordinate(self._texts[0], thousands, "EW")
+        y = self._y = coordinate(self._texts[1], thousands, "NS")
         point = f"{{lon: {x}, lat: {y}}}"
         if crs or stated:
             [(small,)] = table.query(
@@ -70,7 +72,7 @@ class Positions:
         table.refuse(
             "lon IS NULL",
             f"has the position {{}}, and most rows have no usable one. {cure}",
-            f"concat_ws(', ', {', '.join(self._texts)})",
+            "concat({}, ', ', {})".format(*self._texts),
             self.rows(table.numbered()),
         )
 

@@ -35,7 +35,7 @@ _NAMES = {
     "lon": "lon* longitude* lng* long x easting xcoord",
     "lat": "lat* latitude* y northing ycoord",
     "azimuth": "azimuth* azi az bearing orientation",
-    "range": "range rangem radius radiusm",
+    "range": "range rangem rangekm radius radiusm radiuskm",
     "id": "id osmid wayid linkid roadid edgeid segmentid",
     "direction": "oneway direction dir traveldir dirtravel",
     "class": "highway fclass roadclass class funcclass functionalclass roadtype",

@@ -33,7 +33,7 @@ def parse_stamps(rows: str, stamp: str, day: date | None) -> str:
     spaced = rf"regexp_replace(lower(stamp), '{_COMPACT}', '\1 \2:\3:\4\5\6')"
     spaced = rf"regexp_replace({spaced}, '[\s\pZ]+', ' ', 'g')"
     day_text = rf"regexp_replace(part.day, '{_WEEKDAY_OR_ORDINAL}', '\1', 'g')"
-    day_text = rf"trim(regexp_replace({day_text}, '[-/., ]+', ' ', 'g'))"
+    day_text = rf"trim(regexp_replace({day_text}, '[-/., 年月日]+', ' ', 'g'))"
     given_day = literal(f"{day:%Y %m %d}") if day else "NULL"
     return extend(
         rows,

@@ -8,7 +8,8 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from ..arrays import Floats
 from ..errors import InputError
 from ..settings import Settings
-from .database import Database, number
+from .database import Database
+from .numbers import number
 from .roles import words
 from .stamps import parse_stamps
 from .table import Table

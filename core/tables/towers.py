@@ -8,13 +8,15 @@ import pyarrow as pa
 from ..arrays import Floats
 from ..errors import InputError
 from ..settings import Settings
-from .database import Database, number
+from .database import Database
 from .ids import identifier
+from .numbers import number
 from .positions import Positions
-from .roles import Roles, missing
+from .roles import Roles, missing, plain
 from .table import Table
 
 _SAME_PLACE_DEG = 1e-4  # about 10 m: one mast, rounded in two ways
+_LEAST_RANGE_M = 50  # of a table's largest cell: if none reaches this far, the unit is not metres
 
 
 @dataclass(frozen=True)
@@ -51,14 +53,11 @@ class Towers:
         self.table = table
         self._id = identifier(table, roles["cell_id"])
         self._positions = Positions(table, roles, settings.crs)
-        azimuth, reach = (
-            table.sql(roles[r][0]) if r in roles else "NULL::VARCHAR" for r in ("azimuth", "range")
-        )
-        # No cell reaches only a metre or so: 1,500 and 1.500 are both 1500.
-        reach = rf"regexp_replace({reach}, '^([1-9]\d?)[.,](\d{{3}})\b| ?m$', '\1\2', 'g')"
+        azimuth = number(table.sql(*roles["azimuth"])) if "azimuth" in roles else "NULL::DOUBLE"
+        range_m = _range_m(table, *roles["range"]) if "range" in roles else "NULL::DOUBLE"
         table.query(f"""
             CREATE TABLE tower_rows AS SELECT {self._id} AS id, lon, lat,
-                {number(azimuth)} AS azimuth, {number(reach)} AS range
+                {azimuth} AS azimuth, {range_m} AS range
             FROM {self._positions.rows(table.rows)};
 
             CREATE TABLE tower_ids AS SELECT id, count(*) AS copies, min(lon) AS lon,
@@ -105,3 +104,21 @@ class Towers:
             WHERE lon IS NOT NULL AND id IN ({ids}) GROUP BY id ORDER BY min(n) LIMIT 1""")
         places = " and ".join(map(table.place, sorted([first, second])))
         raise InputError(f"{table.name}, {places}, give cell {cell!r} two positions. {cure}")
+
+
+def _range_m(table: Table, column: str) -> str:
+    """Return SQL for the range: metres, unless the value or the column's name says km."""
+    text, named_km = table.sql(column), plain(column).endswith("km")
+    bare = f"regexp_replace({text}, '(?i) ?k?m$', '')"
+    # No cell reaches only a metre or so: 1,500 and 1.500 are both 1500.
+    whole = rf"regexp_replace({bare}, '^([1-9]\d?)[.,](\d{{3}})\b', '\1\2')"
+    range_m = f"if({named_km} OR {text} ILIKE '%km', 1000 * {number(bare)}, {number(whole)})"
+    [(longest_m,)] = table.query(f"SELECT max({range_m}) FROM {table.rows}")
+    if 0 < (longest_m or 0) < _LEAST_RANGE_M:
+        table.refuse(
+            f"{range_m} > 0",
+            f"has the range {{}}, and no cell reaches {_LEAST_RANGE_M} m. If these are kilometres,"
+            " name the column range_km. To do without it, give towers.range= in columns.",
+            text,
+        )
+    return range_m

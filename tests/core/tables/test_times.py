@@ -23,6 +23,7 @@ def test_every_spelling_of_a_time_may_share_a_column(read):
         *("2024-07-15 15:30:00", "2024-07-15T15:30", "20240715153000", "202407151530"),
         *("15/07/2024 15:30", "15.7.24 15:30:00", "15-JUL-24 03.30.00.000000 PM"),
         *("July 15th, 2024 at 3:30\N{NARROW NO-BREAK SPACE}p.m.", "15 July 2024, 15:30"),
+        "2024年7月15日 15:30",
     ]
     found = dict(zip(spellings, read(records(*spellings)).tracks.values(), strict=True))
     assert found == {text: [(1721053800, -8.61, 41.15)] for text in spellings}

@@ -70,6 +70,36 @@ def test_azimuths_and_ranges(read):
     np.testing.assert_equal(cells.range_m, [1500, 250.5, np.nan, 2000])
 
 
+@pytest.mark.parametrize(("name", "value"), [("Range (km)", "1,500"), ("range", "1.5 km")])
+def test_ranges_in_kilometres(read, name, value):
+    assert read(ONE_RECORD, f"id;lon;lat;{name}\n7;1;1;{value}\n").cells.range_m == [1500]
+
+
+def test_ranges_too_short_to_be_metres_are_refused(read):
+    with pytest.raises(InputError, match=r"line 3, has the range '1\.5'.*range_km"):
+        read(ONE_RECORD, "id,lon,lat,range\n7,1,1,0\n8,1,2,1.5\n")
+
+
+@pytest.mark.parametrize(
+    ("lon", "lat"),
+    [
+        ("-1.05°", "0,51 °"),
+        ("1.05W", "n 0.51"),
+        ("-1°3'", "0°30.6'"),
+        ("1°03'00\"W", "0° 30\N{PRIME} 36\N{DOUBLE PRIME} N"),
+        ("-1 3", "0:30:36"),
+    ],
+)
+def test_degrees_as_surveyors_write_them(read, lon, lat):
+    assert read(ONE_RECORD, f"id;lon;lat\n7;{lon};{lat}\n").places == [(-1.05, 0.51)]
+
+
+@pytest.mark.parametrize("position", ["41N;8W", "-8W;41N", "8°75';41°"])
+def test_degrees_that_contradict_themselves_are_refused(read, position):
+    with pytest.raises(InputError, match="line 2, has the position"):
+        read(ONE_RECORD, f"id;lon;lat\n7;{position}\n")
+
+
 def test_projected_towers_work_with_a_crs(read):
     towers = 'cell_id,x,y\n7,"500,000",0.5\n8,500000,"4,982,950"\n9,0,0\n'
     found = read(ONE_RECORD, towers, crs="EPSG:32629")

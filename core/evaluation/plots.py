@@ -60,7 +60,9 @@ def plot_sampling(trips: pd.DataFrame) -> Figure:
         _label_bands(axes, RATE, list(rate.categories))
         axes.set_ylabel("F1")
         if axes.lines:
-            axes.legend(title=facet.title.capitalize(), fontsize="small", ncols=2)
+            axes.legend(
+                title=facet.title.capitalize(), loc="lower right", fontsize="small", ncols=2
+            )
     return figure
 
 

@@ -28,6 +28,7 @@ from qgis.gui import QgisInterface
 from qgis.PyQt.QtCore import QSignalBlocker
 
 from . import playback, sources
+from .record_labels import record_labels
 from .run import Summary
 from .stay_symbols import stay_renderer
 
@@ -55,7 +56,7 @@ _LAYERS = {
 _FADING, _FADED_OPACITY = ("stays", "leaving", "routes"), 0.2
 _RESULT, _STYLE, _SUMMARY = "celltrail/result", "celltrail/style", "celltrail/summary"
 # Room for the towers around a route and for the labels of stays, also if there is only one.
-_ZOOM_SCALE, _ZOOM_MARGIN_DEG = 1.1, 0.005
+_ZOOM_SCALE, _ZOOM_MARGIN_DEG = 1.2, 0.005
 
 
 def open_layers(summary: Summary) -> list[QgsVectorLayer]:
@@ -188,14 +189,17 @@ def show_picked(
     The styles filter on variables, so the search for the features is part of drawing the map,
     which happens in the background. A layer's variables hold only text.
     """
+    layers = layers_of(result)
+    labels = record_labels(rows(layers.get("picked_records"), "trip_id", trip) if trip else [])
     variables = {
-        "picked_records": ("celltrail_trip", trip),
-        "picked_route": ("celltrail_routes", json.dumps(list(routes))),
-        "picked_stays": ("celltrail_stays", json.dumps(stays or {})),
+        "picked_records": {"celltrail_trip": trip, "celltrail_labels": json.dumps(labels)},
+        "picked_route": {"celltrail_routes": json.dumps(list(routes))},
+        "picked_stays": {"celltrail_stays": json.dumps(stays or {})},
     }
-    for style, layer in layers_of(result).items():
+    for style, layer in layers.items():
         if style in variables:
-            QgsExpressionContextUtils.setLayerVariable(layer, *variables[style])
+            for name, text in variables[style].items():
+                QgsExpressionContextUtils.setLayerVariable(layer, name, text)
             layer.triggerRepaint()
         elif style in _FADING:
             layer.setOpacity(_FADED_OPACITY if trip or routes or stays else 1)

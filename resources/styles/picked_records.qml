@@ -51,7 +51,7 @@
   <labeling type="simple">
     <settings>
       <!-- The spaces keep 9 beside 11 from reading as 911. -->
-      <text-style isExpression="1" fieldName="' ' || seq || ' '" fontSize="9" fontWeight="75" textColor="80,20,90,255">
+      <text-style isExpression="1" fieldName="' ' || from_json(@celltrail_labels)[to_string(seq)] || ' '" fontSize="9" fontWeight="75" textColor="80,20,90,255">
         <text-buffer bufferDraw="1" bufferSize="0.8" bufferColor="255,255,255,255"/>
       </text-style>
       <placement placement="0" dist="1.5"/>

@@ -1,4 +1,4 @@
-<!-- A cell is a sector if its azimuth is known, and a dot if not. -->
+<!-- A cell is a sector if its azimuth is known, and a dot if not. Sectors shrink with the map, or a city would be grey. -->
 <qgis version="3.22.0" styleCategories="Symbology">
   <renderer-v2 type="RuleRenderer">
     <rules key="root">
@@ -20,6 +20,11 @@
                   <Option name="active" type="bool" value="true"/>
                   <Option name="type" type="int" value="3"/>
                   <Option name="expression" type="QString" value="azimuth + 45"/>
+                </Option>
+                <Option name="size" type="Map">
+                  <Option name="active" type="bool" value="true"/>
+                  <Option name="type" type="int" value="3"/>
+                  <Option name="expression" type="QString" value="scale_linear(@map_scale, 20000, 120000, 4.4, 1.6)"/>
                 </Option>
               </Option>
             </Option>

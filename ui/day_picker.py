@@ -6,14 +6,16 @@ from datetime import date
 
 from qgis.core import QgsDateTimeRange, QgsFeature
 from qgis.gui import QgisInterface
-from qgis.PyQt.QtCore import Qt, QTimeZone, pyqtSignal
-from qgis.PyQt.QtWidgets import QComboBox, QListWidget, QVBoxLayout, QWidget
+from qgis.PyQt.QtCore import QSize, Qt, QTimeZone, pyqtSignal
+from qgis.PyQt.QtGui import QColor
+from qgis.PyQt.QtWidgets import QComboBox, QListWidget, QListWidgetItem, QVBoxLayout, QWidget
 
 from . import results
 from .diary import Diary, is_stay
+from .stay_symbols import colour_of
 from .widgets import arrows, id_box, row
 
-_LISTED_LINES = 7
+_LISTED_LINES = 8
 
 
 class DayPicker(QWidget):
@@ -30,7 +32,9 @@ class DayPicker(QWidget):
         self.day.setToolTip("The local days on which the user was seen.")
         self.day.activated.connect(lambda: self._step_day(0))
         self.previous_day, self.next_day = arrows("day", self._step_day)
+        self._day_row = row(self.day, self.previous_day, self.next_day)
         self.entries = QListWidget()
+        self.entries.setIconSize(QSize(1, 1) * (self.fontMetrics().height() / 2))
         self.entries.setToolTip("The day, in local time. Click a trip to see its records.")
         self.entries.setFixedHeight((self.fontMetrics().height() + 2) * _LISTED_LINES)
         self.entries.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -39,7 +43,7 @@ class DayPicker(QWidget):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(row(self.user_id, self.previous_user, self.next_user))
-        layout.addWidget(row(self.day, self.previous_day, self.next_day))
+        layout.addWidget(self._day_row)
         layout.addWidget(self.entries)
         self.use("", QTimeZone.utc())
 
@@ -86,11 +90,15 @@ class DayPicker(QWidget):
         self.entries.clear()
         self._listed = self._diary.entries(self._date())
         if self.user:
-            self.entries.addItems(self._diary.lines(self._date()))
+            for entry, line in zip(self._listed, self._diary.lines(self._date())):
+                # A trip's colour is clear, and only keeps its text in line with the stays'.
+                colour = colour_of(entry["kind"]) if is_stay(entry) else QColor(0, 0, 0, 0)
+                QListWidgetItem(line, self.entries).setData(Qt.ItemDataRole.DecorationRole, colour)
         elif self.user_id.text():
             self.entries.addItem("No stay or trip has that user.")
         else:
             self.entries.addItem("Pick a user, here or on the map, to see their day.")
+        self._day_row.setEnabled(bool(self.user))
         self._draw(-1)
         self.changed.emit()
 

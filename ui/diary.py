@@ -55,21 +55,22 @@ class Diary:
         """Return the entries of which any part falls on a day."""
         return [e for e in self._entries if self.day_of(e["start"]) <= day <= self.day_of(e["end"])]
 
-    def lines(self, day: date) -> list[str]:
-        """Return a line for each of a day's entries. Stays are numbered."""
+    def lines(self, day: date, gap: str = " ") -> list[str]:
+        """Return a text for each of a day's entries. A stay has a number, `gap` and its times."""
         lines, number = [], 0
         for entry in self.entries(day):
             times = "\N{EN DASH}".join(self._clock(entry[edge], day) for edge in ("start", "end"))
             if is_stay(entry):
                 number += 1
-                lines.append(f"{number}. {entry['kind'].title()} {times}")
+                lines.append(f"{number}. {entry['kind'].title()}{gap}{times}")
             else:
-                lines.append(f"   {times} {describe_trip(entry)}")
+                lines.append(f"{times} {describe_trip(entry)}")
         return lines
 
     def stay_marks(self, day: date) -> dict[str, dict[str, str]]:
         """Return each stay's label, and the next stay's point unless a route leads there."""
-        drawn = [pair for pair in zip(self.entries(day), self.lines(day)) if pair[0].hasGeometry()]
+        labelled = zip(self.entries(day), self.lines(day, "\n"))
+        drawn = [(entry, line) for entry, line in labelled if entry.hasGeometry()]
         marks = {}
         for (entry, line), following in zip_longest(drawn, (entry for entry, _ in drawn[1:])):
             if is_stay(entry):
@@ -91,6 +92,6 @@ def is_stay(feature: QgsFeature) -> bool:
 def describe_trip(trip: QgsFeature) -> str:
     """Return a route's length and confidence, or why a trip has no route."""
     if not trip.hasGeometry():
-        return str(trip["reason"] or "trip")
+        return f"no route: {trip['reason']}" if trip["reason"] else "trip"
     route = f"{trip['length_m'] / 1000:.1f} km, confidence {trip['confidence']:.2f}"
     return f"{route}, leaves the map" if trip["leaves_map"] else route

@@ -15,6 +15,7 @@ from qgis.core import (
     QgsRendererCategory,
     QgsSizeScaleTransformer,
 )
+from qgis.PyQt.QtGui import QColor
 
 _COLOURS = {"home": "0,140,105", "work": "213,45,125", "other": "240,190,30"}
 _GREY = "110,110,110"
@@ -41,6 +42,11 @@ def stay_renderer(*, picked: bool) -> QgsCategorizedSymbolRenderer:
         legend.setClasses([legend.SizeClass(size, text) for text, size in _LEGEND_MIN.items()])
         renderer.setDataDefinedSizeLegend(legend)
     return renderer
+
+
+def colour_of(kind: str) -> QColor:
+    """Return the colour that a kind of stay has on the map."""
+    return QColor(*map(int, _COLOURS.get(kind, _GREY).split(",")))
 
 
 def _symbol(colour: str, *, picked: bool) -> QgsMarkerSymbol:

@@ -43,7 +43,7 @@ class TripPicker(QWidget):
         elif self._routes:
             self.details.setText("\n".join(map(self._describe, self._routes)))
         else:
-            self.details.setText(f"Unmatched: {describe_trip(trip)}")
+            self.details.setText(f"Unmatched: {trip['reason']}")
 
     def _layer(self, style: str) -> QgsVectorLayer | None:
         return results.layers_of(self._result).get(style)

@@ -22,7 +22,7 @@ def utc(text):
 
 def listed(picker):
     lines = (picker.entries.item(n).text() for n in range(picker.entries.count()))
-    return [line.strip().replace("\N{EN DASH}", "-") for line in lines]
+    return [line.replace("\N{EN DASH}", "-") for line in lines]
 
 
 @pytest.fixture

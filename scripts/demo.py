@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from qgis.core import QgsCoordinateReferenceSystem, QgsLineSymbol, QgsProject
-from qgis.PyQt.QtCore import QEventLoop
+from qgis.PyQt.QtCore import QCoreApplication, QEventLoop
 from qgis.PyQt.QtWidgets import QDockWidget
 from qgis.utils import iface, plugins
 
@@ -20,6 +20,7 @@ def main(town: Path) -> None:
     roads.setName("Roads")
     roads.renderer().setSymbol(QgsLineSymbol.createSimple({"color": "#c4c4c4", "width": "0.25"}))
     iface.layerTreeView().refreshLayerSymbology(roads.id())
+    QCoreApplication.processEvents()  # in which QGIS gives the project its first layer's CRS
     project.setCrs(QgsCoordinateReferenceSystem("EPSG:3857"))
 
     dock = plugins["celltrail"].dock

@@ -33,6 +33,16 @@ FILE_FILTERS = {
     Kind.OUTPUT_MODEL: "Models (*.safetensors)",
     Kind.OUTPUT_FILE: "GeoPackage (*.gpkg)",
 }
+# What an empty editor shows: the form of its value, or what applies while it has none.
+_HINTS = {
+    "date": "YYYY-MM-DD",
+    "place": "Such as Porto, Portugal",
+    "extent": "west,south,east,north",
+    "labels": "Simulator, and any truth",
+    "without": "Nothing",
+    "model": "The shipped model",
+    "out": "A new file each time",
+}
 
 
 class _Editor(NamedTuple):
@@ -146,17 +156,16 @@ def _source(parameter: Parameter) -> _Editor:
 def _file(parameter: Parameter) -> _Editor:
     box = QgsFileWidget()
     box.setFilter(FILE_FILTERS[parameter.kind])
-    if parameter.kind is Kind.MODEL:
-        box.lineEdit().setPlaceholderText("The shipped model")
-    else:
+    box.lineEdit().setPlaceholderText(_HINTS.get(parameter.name, ""))
+    if parameter.kind is not Kind.MODEL:
         box.setStorageMode(QgsFileWidget.StorageMode.SaveFile)
         box.setConfirmOverwrite(False)  # asked when the job starts
-        box.lineEdit().setPlaceholderText("A new file each time")
     return _Editor(box, box.fileChanged, box.filePath, lambda path: box.setFilePath(path or ""))
 
 
 def _text(parameter: Parameter) -> _Editor:
     box = QgsFilterLineEdit()
+    box.setPlaceholderText(_HINTS.get(parameter.name, ""))
     return _Editor(box, box.valueChanged, lambda: box.text().strip() or None, box.setText)
 
 
@@ -191,7 +200,7 @@ def _choice(parameter: Parameter) -> _Editor:
 def _several(parameter: Parameter) -> _Editor:
     box = QgsCheckableComboBox()
     box.addItems(parameter.choices)
-    box.setDefaultText("Default")
+    box.setDefaultText(_HINTS.get(parameter.name, ""))
 
     def write(chosen: list[str] | None) -> None:
         box.deselectAllOptions()

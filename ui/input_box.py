@@ -56,8 +56,11 @@ class InputBox(QGroupBox):
 
     def _show_status(self) -> None:
         area = self._choices.area_to_download()
-        if self._table in self._choices.values:
-            self.status.tell_inspected(self.inspection.summary)
+        summary = self.inspection.summary
+        if summary.get("problem") and summary.get("columns"):
+            self.status.tell_inspected(summary, "The table button shows how it is read.")
+        elif self._table in self._choices.values:
+            self.status.tell_inspected(summary)
         elif self._table == "roads" and area:
             self.status.tell(f"Match sends “{area}” to OpenStreetMap to download its roads.")
         else:

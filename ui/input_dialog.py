@@ -9,6 +9,7 @@ from qgis.core import (  # type: ignore[attr-defined]
     QgsProject,
 )
 from qgis.gui import QgisInterface
+from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtWidgets import (
     QAbstractItemView,
     QDialog,
@@ -29,6 +30,8 @@ from .inspection import READING, Inspection
 from .roles_form import RolesForm
 from .widgets import Status, by_reason, plain_label, row, tool_button
 
+_NO_COLUMNS = "There are no columns to correct. An OpenStreetMap file is read by its tags."
+
 
 class InputDialog(QDialog):
     """Edits a copy of the choices for one input."""
@@ -48,6 +51,8 @@ class InputDialog(QDialog):
         self.preview = QTableWidget()
         self.preview.setToolTip("The first rows, as they are in the input.")
         self.preview.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
+        self._no_preview = plain_label()
+        self._no_preview.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.roles = RolesForm(table, self.choices)
         self.status = Status()
         self._lay_out()
@@ -84,6 +89,7 @@ class InputDialog(QDialog):
         if self._table == "roads":
             layout.addWidget(self._download_box())
         layout.addWidget(self.preview, 1)
+        layout.addWidget(self._no_preview, 1)
         layout.addLayout(settings)
         layout.addWidget(self.status)
         layout.addWidget(buttons)
@@ -137,4 +143,6 @@ class InputDialog(QDialog):
                 self.preview.setItem(number, column, QTableWidgetItem(text))
         self.preview.resizeColumnsToContents()
         self.preview.resizeRowsToContents()
-        self.preview.setEnabled(bool(columns))
+        self.preview.setVisible(bool(columns))
+        self._no_preview.setVisible(not columns)
+        self._no_preview.setText(_NO_COLUMNS if summary.get("summary") else "")

@@ -9,6 +9,7 @@ from qgis.PyQt.QtGui import QIcon, QPixmap
 from qgis.PyQt.QtWidgets import QDialog, QLabel, QListWidget, QListWidgetItem, QVBoxLayout
 
 _FILE = Qt.ItemDataRole.UserRole
+_SMOOTH = Qt.TransformationMode.SmoothTransformation
 _SHARE_OF_SCREEN = 0.85  # the most that a plot's window takes
 
 
@@ -22,23 +23,27 @@ class PlotStrip(QListWidget):
         self.setViewMode(QListWidget.ViewMode.IconMode)
         self.setMovement(QListWidget.Movement.Static)
         self.setWrapping(False)
-        self.setIconSize(QSize(6 * line, 4 * line))
-        self.setFixedHeight(round(6.5 * line))
+        self.setIconSize(QSize(4, 3) * line)
+        self.setFixedHeight(5 * line)
         self.itemClicked.connect(self._enlarge)
 
     def show_plots(self, files: Mapping[str, str]) -> None:
         """Show image files under their names."""
         self.clear()
         for name, file in files.items():
-            QListWidgetItem(QIcon(file), name.capitalize(), self).setData(_FILE, file)
+            QListWidgetItem(self._thumbnail(file), name.capitalize(), self).setData(_FILE, file)
+
+    def _thumbnail(self, file: str) -> QIcon:
+        """Return a plot's corner. All have one size, so that their names are in line."""
+        size = self.iconSize() * self.devicePixelRatioF()
+        plot = QPixmap(file).scaled(size, Qt.AspectRatioMode.KeepAspectRatioByExpanding, _SMOOTH)
+        return QIcon(plot.copy(0, 0, size.width(), size.height()))
 
     def _enlarge(self, item: QListWidgetItem) -> None:
         plot, ratio = QPixmap(item.data(_FILE)), self.devicePixelRatioF()
         room = self.screen().availableSize() * _SHARE_OF_SCREEN
         size = plot.size().boundedTo(room) * ratio
-        plot = plot.scaled(
-            size, Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation
-        )
+        plot = plot.scaled(size, Qt.AspectRatioMode.KeepAspectRatio, _SMOOTH)
         plot.setDevicePixelRatio(ratio)
         picture = QLabel()
         picture.setPixmap(plot)

@@ -100,8 +100,7 @@ class Status(QWidget):
     def tell_inspected(self, summary: Summary, *details: str) -> None:
         """Show what the `inspect` job found, or that it is still at work."""
         if not summary:
-            self.tell("Reading…", "mTaskRunning.svg")
-        elif summary["problem"]:
-            self.tell(summary["problem"], "mIconWarning.svg")
+            self.tell("Reading…", "mTaskQueued.svg")
         else:
-            self.tell("\n".join([summary["summary"], *details]), "mIconSuccess.svg")
+            icon = "mIconWarning.svg" if summary["problem"] else "mIconSuccess.svg"
+            self.tell("\n".join([summary["problem"] or summary["summary"], *details]), icon)

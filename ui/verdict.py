@@ -15,9 +15,15 @@ _FINDINGS = {
 def verdict(summary: Summary) -> str:
     """Return how the new model compares with the starting one, and on what evidence."""
     held_out = summary["held_out"]
-    low, high = held_out["interval"]
-    change = f"F1 changed by {held_out['gain']:+.3f} (95% interval {low:+.3f} to {high:+.3f})"
+    change = f"F1 changed by {held_out['gain']:+.3f}"
+    if held_out["interval"]:
+        change += " (95% interval {:+.3f} to {:+.3f})".format(*held_out["interval"])
     labels = _LABELS[held_out["labels"]]
+    if held_out["labels"] == "truth" and not held_out["interval"]:
+        return (
+            f"The gain is unverified. On {labels}, {change}, but too few users were held out to"
+            " tell that from chance. Give the truth of more users to find out."
+        )
     if summary["verdict"] in _FINDINGS:
         return f"{_FINDINGS[summary['verdict']]}: on {labels}, {change}."
     return (

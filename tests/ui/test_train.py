@@ -120,6 +120,12 @@ def test_the_verdict_is_the_engines_whatever_the_gain(finding, labels, words):
     assert ("unverified" in text) == (finding == "unverified")
 
 
+def test_the_truth_of_few_users_verifies_nothing():
+    few = summary("unverified")
+    few["held_out"]["interval"] = None
+    assert "unverified. On your truth, F1 changed by +0.030, but too few users" in verdict(few)
+
+
 def test_a_cancelled_training_resumes_its_curves(dialog, user, trainer):
     trainer.will()
     start(user, dialog)

@@ -30,8 +30,8 @@ zip:
 
 bench: engine .peers/peers.done $(WITH_QGIS)
 	$(if $(DATA),,$(error Name the folder of data sets: make bench DATA=folder))
-	.venv/bin/python benchmarks/routes.py "$(DATA)" --peers .peers/bin/python
-	.venv/bin/python benchmarks/stays.py "$(DATA)" --peers .peers/bin/python
+	.venv/bin/python benchmarks/routes.py "$(DATA)"
+	.venv/bin/python benchmarks/stays.py "$(DATA)"
 	.venv/bin/python benchmarks/scale.py "$(DATA)"
 	$(DESKTOP) benchmarks/click.py "$(DATA)/.."
 

@@ -1,6 +1,6 @@
 """Run a job through the Python API, from data frames to data frames, and print its summary.
 
-usage: api_job.py JOB --records=CSV --towers=CSV [--roads=FILE]
+usage: api_job.py JOB --records=CSV --towers=CSV [--roads=FILE --method=NAME]
 """
 
 import argparse
@@ -15,7 +15,7 @@ import celltrail
 def main() -> None:
     """Print the summary as JSON, with the making of all result frames added to `write`."""
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("job", "--records", "--towers", "--roads"):
+    for name in ("job", "--records", "--towers", "--roads", "--method"):
         parser.add_argument(name, default=argparse.SUPPRESS)
     settings = vars(parser.parse_args())
     job = getattr(celltrail, settings.pop("job"))

@@ -11,9 +11,12 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from celltrail.core.parameters import MATCH
+
 HERE = Path(__file__).resolve().parent
 BUILD = HERE.parent / "build" / "bench"  # kept between runs, because FMM's tables take minutes
-RUNS = 3
+METHODS = MATCH["method"].choices
+_PEERS = HERE.parent / ".peers" / "bin" / "python"
 _MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
 
 
@@ -58,21 +61,27 @@ def median_s(runs: Iterable[Run], phase: str) -> float:
     return statistics.median(each.summary["seconds"][phase] for each in runs)
 
 
+def peak_mb(runs: Iterable[Run]) -> str:
+    """Return the most memory that any of the runs took."""
+    return f"{max(each.peak_mb for each in runs):,.0f}"
+
+
 class Bench(NamedTuple):
-    """The folder of data sets, and the Python that has the peers."""
+    """The folder of data sets, the Python that has the peers, and how often to time each job."""
 
     data: Path
-    peers: Path | None
+    peers: Path
+    runs: int
 
     @classmethod
-    def from_arguments(cls, description: str, *, with_peers: bool = True) -> "Bench":
+    def from_arguments(cls, description: str) -> "Bench":
         """Read the command line."""
         parser = argparse.ArgumentParser(description=description)
         parser.add_argument("data", type=Path, help="the data sets, beside the scorers")
-        if with_peers:
-            parser.add_argument("--peers", type=Path, required=True, help="the peers' Python")
+        parser.add_argument("--peers", type=Path, default=_PEERS, help="the peers' Python")
+        parser.add_argument("--runs", type=int, default=3, help="how often to time each job")
         given = parser.parse_args()
-        bench = cls(given.data.resolve(), getattr(given, "peers", None))
+        bench = cls(given.data.resolve(), given.peers, given.runs)
         if not bench.script("score.py").is_file():
             parser.error(f"{given.data} is not the folder of data sets that lies beside score.py")
         BUILD.mkdir(parents=True, exist_ok=True)

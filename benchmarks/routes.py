@@ -1,7 +1,6 @@
 """Measure the accuracy and speed of matching, beside FMM on the same machine."""
 
 import hashlib
-import shutil
 import sqlite3
 import statistics
 import tempfile
@@ -10,18 +9,17 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from programs import BUILD, RUNS, Bench, Run, celltrail, flags, median_s, run
+from programs import BUILD, METHODS, Bench, Run, celltrail, flags, median_s, peak_mb, run
 from report import Row, print_table, ratio
 
 from celltrail.core.folders import cache_folder
-from celltrail.core.parameters import MATCH
 
 
 class RouteSet(NamedTuple):
     """What is simulated in a set, and the settings that FMM was tuned to on it."""
 
     simulated: str
-    fmm_flags: str
+    fmm: str
 
 
 SETS = {
@@ -36,19 +34,32 @@ SETS = {
 }
 LARGE_SET = "columbus/train"  # long enough for the start of a thread not to count
 LARGE_MAP = "porto/test"
-METHODS = MATCH["method"].choices
-OUT, FMM_OUT = BUILD / "routes.gpkg", BUILD / "fmm.csv"
+FMM = "FMM"
 
 
 def beside_fmm(bench: Bench) -> Iterator[Row]:
-    """Score and time FMM and each of our methods, on one thread."""
+    """Score and time the matchers on one thread. They take turns, so a busy spell slows all."""
     for name in SETS:
-        runs = [_fmm(bench, name).summary for _ in range(RUNS)]
-        fmm_per_s = statistics.median(summary["trips_per_cpu_s"] for summary in runs)
-        yield _matcher_row(bench, name, "FMM", FMM_OUT, fmm_per_s, fmm_per_s)
         for method in METHODS:
-            per_s = _trips_per_s([_match(bench, name, method, 1) for _ in range(RUNS)])
-            yield _matcher_row(bench, name, method, OUT, per_s, fmm_per_s)
+            _match(bench, name, method, 1)  # fills the caches
+        runs: dict[str, list[Run]] = {matcher: [] for matcher in (FMM, *METHODS)}
+        for _ in range(bench.runs):
+            runs[FMM].append(_fmm(bench, name))
+            for method in METHODS:
+                runs[method].append(_match(bench, name, method, 1))
+        for matcher, own in runs.items():
+            score = bench.score_routes(name, _out(matcher))
+            yield {
+                "Set": f"`{name}`",
+                "Simulated": SETS[name].simulated,
+                "Matcher": matcher,
+                "Precision": f"{score['precision']:.3f}",
+                "Recall": f"{score['recall']:.3f}",
+                "F1": f"{score['f1']:.3f}",
+                "Trips/s": f"{_trips_per_s(own):,.0f}",
+                "Against FMM": ratio(_trips_per_s(own), _trips_per_s(runs[FMM])),
+                "Peak memory, MB": peak_mb(own),
+            }
 
 
 def on_two_threads(bench: Bench) -> Iterator[Row]:
@@ -56,10 +67,10 @@ def on_two_threads(bench: Bench) -> Iterator[Row]:
     for name in (*SETS, LARGE_SET):
         for method in METHODS:
             one, two, results = [], [], set()
-            for _ in range(RUNS):
+            for _ in range(bench.runs):
                 for threads, runs in enumerate((one, two), start=1):
                     runs.append(_match(bench, name, method, threads))
-                    results.add(_digest(OUT))
+                    results.add(_digest(_out(method)))
             yield {
                 "Set": f"`{name}`",
                 "Method": method,
@@ -73,51 +84,42 @@ def on_two_threads(bench: Bench) -> Iterator[Row]:
 
 def roads_ready(bench: Bench) -> Iterator[Row]:
     """Time the roads from an empty cache and from a filled one. The kernels are compiled."""
-    first, cached, inputs = [], [], bench.inputs(LARGE_MAP)
-    for _ in range(RUNS):
-        with tempfile.TemporaryDirectory() as cache:
-            shutil.copytree(cache_folder("kernels"), Path(cache, "kernels"))
-            for runs in (first, cached):
-                env = {"CELLTRAIL_CACHE": cache}
-                runs.append(celltrail("match", env=env, **inputs, method="search", out=OUT))
-    for state, runs in {"first": first, "cached": cached}.items():
-        yield {
-            "Roads": state,
-            "Links": f"{runs[0].summary['links']:,}",
-            "Roads ready, s": f"{median_s(runs, 'roads'):.2f}",
-            "Whole job, s": f"{statistics.median(each.wall_s for each in runs):.2f}",
-            "Peak memory, MB": f"{max(each.peak_mb for each in runs):,.0f}",
-        }
+    for method in METHODS:
+        first, cached = [], []
+        for _ in range(bench.runs):
+            with tempfile.TemporaryDirectory() as cache:
+                Path(cache, "kernels").symlink_to(cache_folder("kernels").absolute())
+                for runs in (first, cached):
+                    runs.append(_match(bench, LARGE_MAP, method, 0, CELLTRAIL_CACHE=cache))
+        for state, runs in {"first": first, "cached": cached}.items():
+            yield {
+                "Method": method,
+                "Roads": state,
+                "Links": f"{runs[0].summary['links']:,}",
+                "Roads ready, s": f"{median_s(runs, 'roads'):.2f}",
+                "Whole job, s": f"{statistics.median(each.wall_s for each in runs):.2f}",
+                "Peak memory, MB": peak_mb(runs),
+            }
+
+
+def _out(matcher: str) -> Path:
+    return BUILD / ("fmm.csv" if matcher == FMM else f"{matcher}.gpkg")
 
 
 def _fmm(bench: Bench, name: str) -> Run:
-    files = flags(bench.inputs(name) | {"out": FMM_OUT})
-    tuning = SETS[name].fmm_flags.split()
-    return run(bench.peers, bench.script("peers.py"), "fastmm", *files, *tuning)
+    """Run FMM, and spell its summary as ours."""
+    files = flags(bench.inputs(name) | {"out": _out(FMM)})
+    done = run(bench.peers, bench.script("peers.py"), "fastmm", *files, *SETS[name].fmm.split())
+    return done._replace(summary=done.summary | {"seconds": {"match": done.summary["match_cpu_s"]}})
 
 
-def _match(bench: Bench, name: str, method: str, threads: int) -> Run:
-    return celltrail("match", **bench.inputs(name), method=method, threads=threads, out=OUT)
+def _match(bench: Bench, name: str, method: str, threads: int, **env: str) -> Run:
+    settings = {"method": method, "threads": threads, "out": _out(method)}
+    return celltrail("match", env=env, **bench.inputs(name), **settings)
 
 
 def _trips_per_s(runs: list[Run]) -> float:
     return runs[0].summary["trips"] / median_s(runs, "match")
-
-
-def _matcher_row(
-    bench: Bench, name: str, matcher: str, routes: Path, per_s: float, fmm_per_s: float
-) -> Row:
-    score = bench.score_routes(name, routes)
-    return {
-        "Set": f"`{name}`",
-        "Simulated": SETS[name].simulated,
-        "Matcher": matcher,
-        "Precision": f"{score['precision']:.3f}",
-        "Recall": f"{score['recall']:.3f}",
-        "F1": f"{score['f1']:.3f}",
-        "Trips/s": f"{per_s:,.0f}",
-        "Against FMM": ratio(per_s, fmm_per_s),
-    }
 
 
 def _digest(result: Path) -> bytes:
@@ -137,19 +139,19 @@ def main() -> None:
     print_table(
         "Routes",
         "FMM is tuned to each set, and CellTrail has its defaults. Speeds are on one thread, the"
-        f" median of {RUNS} runs, without reading, loading the roads or writing. FMM's is by the"
-        " CPU time of its matching calls. Ours is by the clock, and includes cleaning.",
+        f" median of {bench.runs} runs, without reading, loading the roads or writing. FMM's is by"
+        " the CPU time of its matching calls. Ours is by the clock, and includes cleaning.",
         beside_fmm(bench),
     )
     print_table(
         "Two threads",
-        f"The median of {RUNS} runs each. The output is the same if every row of every run is.",
+        f"The median of {bench.runs} runs. The output is the same if every row of every run is.",
         on_two_threads(bench),
     )
     print_table(
         "Roads",
-        f"`match` on `{LARGE_MAP}`, on all cores: the median time and the highest peak of {RUNS}"
-        " runs.",
+        f"`match` on `{LARGE_MAP}`, on all cores: the median time and the highest peak of"
+        f" {bench.runs} runs.",
         roads_ready(bench),
     )
 

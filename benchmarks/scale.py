@@ -5,8 +5,9 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-from programs import HERE, Bench, Run, celltrail, flags, run
+from programs import HERE, METHODS, Bench, Run, celltrail, flags, run
 from report import Row, print_table, ratio
 
 SET = "columbus/days"
@@ -26,17 +27,17 @@ def write_copies(source: Path, copies: int, folder: Path) -> Path:
     return path
 
 
-def through_command_line(job: str, inputs: dict[str, Path]) -> Run:
+def through_command_line(job: str, inputs: dict[str, Any]) -> Run:
     """Run a job from files to a GeoPackage."""
     return celltrail(job, **inputs, out=inputs["records"].with_suffix(".gpkg"))
 
 
-def through_python(job: str, inputs: dict[str, Path]) -> Run:
+def through_python(job: str, inputs: dict[str, Any]) -> Run:
     """Run a job from data frames to data frames."""
     return run(sys.executable, HERE / "api_job.py", job, *flags(inputs))
 
 
-def growth(job: str, inputs: dict[str, Path], usual: Path, large: Path) -> Iterator[Row]:
+def growth(job: str, inputs: dict[str, Any], usual: Path, large: Path) -> Iterator[Row]:
     """Yield, for each interface, both runs and how many times as much the larger took."""
     through_python(job, inputs)  # fills the caches
     for interface, start in {
@@ -66,13 +67,15 @@ def _text(figure: float) -> str:
 
 def main() -> None:
     """Print the tables."""
-    bench = Bench.from_arguments(__doc__, with_peers=False)
+    bench = Bench.from_arguments(__doc__)
     with tempfile.TemporaryDirectory() as folder:
         source = bench.tables(SET)["records"]
         usual, large = (write_copies(source, n, Path(folder)) for n in (USUAL_COPIES, LARGE_COPIES))
-        for job, inputs in {"match": bench.inputs(SET), "stays": bench.tables(SET)}.items():
+        jobs = [("match", bench.inputs(SET) | {"method": method}) for method in METHODS]
+        for job, inputs in (*jobs, ("stays", bench.tables(SET))):
+            method = f" with `{inputs['method']}`" if "method" in inputs else ""
             print_table(
-                f"`{job}` on ten times the records",
+                f"`{job}`{method} on ten times the records",
                 f"{USUAL_COPIES} and {LARGE_COPIES} copies of the simulated users of `{SET}`, on"
                 " all cores, one run each. The command line goes from CSV to a GeoPackage. Python"
                 " goes from data frames to data frames, and its `write` includes making them.",

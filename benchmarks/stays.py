@@ -1,8 +1,9 @@
 """Measure stays, homes and workplaces, and their speed beside trackintel on the same machine."""
 
 from collections.abc import Iterator
+from itertools import product
 
-from programs import BUILD, HERE, RUNS, Bench, Run, celltrail, median_s, run
+from programs import BUILD, HERE, METHODS, Bench, Run, celltrail, median_s, run
 from report import Row, print_table, ratio
 from stay_rules import Limits, counts_by_rule
 
@@ -17,8 +18,8 @@ OUT = BUILD / "stays.gpkg"
 
 def whole_days(bench: Bench) -> Iterator[Row]:
     """Score the stays and routes that `match` finds in uncut tower records."""
-    for name in DAYS:
-        summary = celltrail("match", **bench.inputs(name), out=OUT).summary
+    for name, method in product(DAYS, METHODS):
+        summary = celltrail("match", **bench.inputs(name), method=method, out=OUT).summary
         stays, routes = bench.score_stays(TRUTH, OUT), bench.score_routes(TRUTH, OUT)
         yield {
             "Set": f"`{name}`",
@@ -28,6 +29,7 @@ def whole_days(bench: Bench) -> Iterator[Row]:
             "Recall": f"{stays['recall']:.3f}",
             "Homes": f"{stays['home']:.1%}",
             "Workplaces": f"{stays['work']:.1%}",
+            "Method": method,
             "Trips with a route": f"{summary['routes']:,} of {summary['trips']:,}",
             "Route F1 by user": f"{routes['f1']:.3f}",
         }
@@ -36,7 +38,7 @@ def whole_days(bench: Bench) -> Iterator[Row]:
 def gps_runs(bench: Bench) -> tuple[list[Run], list[Run]]:
     """Run trackintel and CellTrail in turn, so that a busy spell slows both."""
     theirs, ours, records = [], [], bench.file(GPS)
-    for _ in range(RUNS):
+    for _ in range(bench.runs):
         program = HERE / "trackintel_stays.py"
         theirs.append(run(bench.peers, program, records, RADIUS_M, SPAN_MIN, GAP_MIN))
         ours.append(celltrail("stays", records=records, timezone="UTC", out=OUT))
@@ -82,8 +84,8 @@ def main() -> None:
         "Stays in GPS records",
         f"`geolife` is real and has no truth. Both detectors use {RADIUS_M:g} m, {SPAN_MIN:g}"
         f" minutes and a gap of {GAP_MIN:g} minutes. Speeds are on one thread, the median of"
-        f" {RUNS} runs, without reading or writing. trackintel's is by CPU time. Ours is by the"
-        " clock, and includes cleaning, trips, homes and workplaces.",
+        f" {bench.runs} runs, without reading or writing. trackintel's is by CPU time. Ours is by"
+        " the clock, and includes cleaning, trips, homes and workplaces.",
         speeds(theirs, ours),
     )
     print_table(

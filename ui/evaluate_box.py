@@ -38,11 +38,13 @@ class EvaluateBox(QgsCollapsibleGroupBox):
         self.runner = JobRunner()
         self.runner.add_button("Evaluate", EVALUATE.help, self._prepare)
         self.problem = Status()
+        self.caution = Status()
+        self.caution.tell("If the model learned from this truth, the scores flatter it.")
         self.view = EvaluationView()
         content = QWidget()  # opening the box shows all its own children, hidden ones too
         layout = QVBoxLayout(content)
         layout.setContentsMargins(0, 0, 0, 0)
-        for widget in (self.truth, self.runner, self.problem, self.view):
+        for widget in (self.truth, self.runner, self.problem, self.caution, self.view):
             layout.addWidget(widget)
         QVBoxLayout(self).addWidget(content)
         self.setCollapsed(True)
@@ -56,12 +58,16 @@ class EvaluateBox(QgsCollapsibleGroupBox):
         values = with_layers(self._choices.for_job(EVALUATE))
         if "truth" not in values:
             raise JobError("Choose the true routes or GPS.")
-        for name in ("out", "model"):  # the dock's are the next match's
-            values.pop(name, None)
+        values.pop("out", None)  # the dock's is the next match's
+        if not self._by_own_model():  # no other has cell vectors to plot
+            values.pop("model", None)
         routes = self._result.layers["routes"]
         run = prepare_run(self, EVALUATE, {**values, "routes": results.file_of(routes)})
         self._asked = self._result.shown
         return run
+
+    def _by_own_model(self) -> bool:
+        return "model_cells" in self._result.summary
 
     def _keep(self, task: JobTask) -> None:
         self._summaries[self._asked] = task.summary
@@ -77,5 +83,6 @@ class EvaluateBox(QgsCollapsibleGroupBox):
         self.problem.hide()
         summary = self._summaries.get(self._result.shown)
         self.view.setVisible(summary is not None)
+        self.caution.setVisible(summary is not None and self._by_own_model())
         if summary is not None:
             self.view.show_summary(summary)

@@ -13,9 +13,10 @@ from . import results
 from .day_picker import DayPicker
 from .pick_tool import PickTool
 from .playback import Player, period_of
+from .report import report
 from .run import Summary
 from .trip_picker import TripPicker
-from .widgets import by_reason, plain_label, row, saved_in, tool_button
+from .widgets import plain_label, row, saved_in, tool_button
 
 _PICKABLE = ("stays", "routes", "trips", "unmatched")
 
@@ -29,6 +30,7 @@ class ResultBox(QGroupBox):
         super().__init__("Result")
         self._iface = iface
         self.shown = ""  # the result's id
+        self.summary: Summary = {}
         self.counts = plain_label()
         self.trips, self.days = TripPicker(iface), DayPicker(iface)
         self._picker: TripPicker | DayPicker = self.trips
@@ -75,9 +77,9 @@ class ResultBox(QGroupBox):
         layer = next(iter(self.layers.values()), None)
         self.setVisible(layer is not None)
         self._picker.use("", QTimeZone.utc())
+        self.summary = summary = {} if layer is None else results.summary_of(layer)
         if layer is not None:
-            summary = results.summary_of(layer)
-            self.counts.setText(_report(summary))
+            self.counts.setText(report(summary))
             self.counts.setToolTip(saved_in(results.file_of(layer)))
             self.player.zone = QTimeZone(summary["timezone"].encode())
             self._picker = self.days if "stays" in summary else self.trips
@@ -118,25 +120,3 @@ class ResultBox(QGroupBox):
     def _list_trips(self) -> None:
         if (trips := self.layers.get("unmatched", self.layers.get("trips"))) is not None:
             self._iface.showAttributeTable(trips)
-
-
-def _report(summary: Summary) -> str:
-    lines = [f"Stays: {summary['stays']:,}"] if "stays" in summary else []
-    if "routes" in summary:
-        lines += [f"Trips matched: {summary['routes']:,} of {summary['trips']:,}"]
-        if leaving := summary["routes_leaving_map"]:
-            lines += [f"  • leaving the map: {leaving:,}"]
-        lines += by_reason("Unmatched:", summary["unmatched"])
-    else:
-        lines += [f"Trips: {summary['trips']:,}", *by_reason("Not drives:", summary["not_drives"])]
-    unused = {**summary["set_aside"], "not selected": summary["records_not_chosen"]}
-    return "\n".join(
-        [
-            *lines,
-            f"Records used: {summary['records_kept']:,} of {summary['records']:,}",
-            *by_reason("Set aside:", unused),
-            *by_reason("Towers set aside:", summary["towers_set_aside"]),
-            *by_reason("Roads set aside:", summary.get("roads_set_aside", {})),
-            f"Times are in {summary['timezone']}",
-        ]
-    )

@@ -72,10 +72,15 @@ def saved_in(path: str) -> str:
     return f"<p>Saved in {html.escape(path)}</p>"
 
 
-def by_reason(heading: str, counts: Mapping[str, int]) -> list[str]:
-    """Return the lines of a tally, largest first, or none if there is nothing to tell."""
+def bullets(counts: Mapping[str, int]) -> list[str]:
+    """Return a line for each count but zeros, largest first."""
     ranked = sorted(counts.items(), key=lambda item: -item[1])
-    lines = [f"  • {reason}: {count:,}" for reason, count in ranked if count]
+    return [f"  • {reason}: {count:,}" for reason, count in ranked if count]
+
+
+def by_reason(heading: str, counts: Mapping[str, int]) -> list[str]:
+    """Return the lines of a tally, or none if there is nothing to tell."""
+    lines = bullets(counts)
     return [heading, *lines] if lines else []
 
 

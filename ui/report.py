@@ -1,0 +1,45 @@
+"""What a match or a search for stays did, in words."""
+
+from __future__ import annotations
+
+from .run import Summary
+from .widgets import bullets, by_reason
+
+_METHODS = {"dmm": "DMM", "search": "the search"}
+
+
+def report(summary: Summary) -> str:
+    """Return the counts in and out, and what was set aside and why."""
+    stays = [f"Stays: {summary['stays']:,}"] if "stays" in summary else []
+    unused = {**summary["set_aside"], "not selected": summary["records_not_chosen"]}
+    return "\n".join(
+        [
+            *stays,
+            *_trips(summary),
+            f"Records used: {summary['records_kept']:,} of {summary['records']:,}",
+            *by_reason("Set aside:", unused),
+            *by_reason("Towers set aside:", summary["towers_set_aside"]),
+            *by_reason("Roads set aside:", summary.get("roads_set_aside", {})),
+            *_matcher(summary),
+            f"Times are in {summary['timezone']}",
+        ]
+    )
+
+
+def _trips(summary: Summary) -> list[str]:
+    if "routes" not in summary:
+        return [f"Trips: {summary['trips']:,}", *by_reason("Not drives:", summary["not_drives"])]
+    return [
+        f"Trips matched: {summary['routes']:,} of {summary['trips']:,}",
+        *bullets({"leaving the map": summary["routes_leaving_map"]}),
+        *by_reason("Unmatched:", summary["unmatched"]),
+    ]
+
+
+def _matcher(summary: Summary) -> list[str]:
+    lines = [f"Matched by {_METHODS[summary['method']]}"] if "method" in summary else []
+    if cells := summary.get("model_cells"):
+        new = {"new, but near a known one": cells["borrowed"], "new": cells["unknown"]}
+        lines += [f"Cells that the model knows: {cells['known']:,} of {sum(cells.values()):,}"]
+        lines += bullets(new)
+    return lines

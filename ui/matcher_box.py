@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import html
+
+from qgis.core import Qgis
 from qgis.gui import QgisInterface
 from qgis.PyQt.QtWidgets import QFormLayout, QGroupBox, QPushButton
 
@@ -9,6 +12,7 @@ from ..core.parameters import EVALUATE, MATCH, TRAIN
 from .choices import Choices
 from .fields import Field
 from .train_dialog import TrainDialog
+from .verdict import verdict
 from .widgets import row
 
 _LEARNED = "dmm"
@@ -20,6 +24,7 @@ class MatcherBox(QGroupBox):
 
     def __init__(self, iface: QgisInterface, choices: Choices) -> None:
         super().__init__("Matcher")
+        self._iface = iface
         self._choices = choices
         self.dialog = TrainDialog(self, iface, choices)
         self.dialog.model_chosen.connect(self._use_model)
@@ -33,6 +38,9 @@ class MatcherBox(QGroupBox):
         )
         layout.addRow(_MODEL.label, self._model)
         self._follow_method()
+        self.dialog.runner.busy_changed.connect(self._follow_training)
+        self.dialog.runner.succeeded.connect(lambda task: self._announce(verdict(task.summary)))
+        self.dialog.runner.failed.connect(lambda why: self._announce(f"Training failed. {why}"))
         choices.changed.connect(self._follow_method)
 
     def takes_model(self) -> bool:
@@ -41,6 +49,15 @@ class MatcherBox(QGroupBox):
 
     def _follow_method(self) -> None:
         self._model.setEnabled(self.takes_model())
+
+    def _follow_training(self, busy: bool) -> None:
+        self.train_button.setText("Training…" if busy else "Train…")
+
+    def _announce(self, outcome: str) -> None:
+        """Tell a user who closed the dialog. The message stays, since they may be away."""
+        if self.dialog.isHidden():
+            text = html.escape(f"{outcome} Click Train… to go on.", quote=False)
+            self._iface.messageBar().pushMessage("CellTrail", text, Qgis.MessageLevel.Info, 0)
 
     def _show_dialog(self) -> None:
         self.dialog.show()

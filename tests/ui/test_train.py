@@ -165,6 +165,18 @@ def test_only_cancel_stops_a_training(dialog, user, trainer, qtbot):
     assert not dialog.runner.task.isCanceled()
 
 
+def test_a_closed_dialogs_outcome_is_told_in_the_message_bar(dock, dialog, user, trainer):
+    trainer.will(summary=summary())
+    finish(user, dialog)
+    assert user.messages() == []
+    dialog.runner.buttons["Train"].click()
+    dialog.close()
+    assert dock.match.matcher.train_button.text() == "Training…"
+    user.wait(lambda: not dialog.runner.task)
+    (message,) = user.messages()
+    assert "The new model is better" in message
+
+
 def test_problems_are_told_in_the_dialog(dock, dialog, user, trainer):
     trainer.will(saves=False, error="<b>No GPU")
     finish(user, dialog)

@@ -9,6 +9,8 @@ from qgis.core import QgsProject
 from qgis.PyQt.QtCore import QEventLoop, Qt, QTimer
 from qgis.utils import iface, plugins
 
+from celltrail.core.parameters import MATCH
+
 FILES = {"towers": "towers.csv", "records": "sparse.csv", "roads": "roads.osm.pbf"}
 RUNS = 5  # after one that warms the caches
 TICK_MS = 5
@@ -39,15 +41,23 @@ def click(out: Path) -> tuple[float, float]:
 
 
 def main(bench: Path) -> None:
-    """Print the median time and the worst freeze, and leave QGIS."""
+    """Print each method's median time and worst freeze, and leave QGIS."""
     city = bench / "data" / "hangzhou"
     dock.choices.replace({table: str(city / name) for table, name in FILES.items()})
     dock.show()
     while any(box.inspection.pending for box in dock.match.inputs.values()):
         QEventLoop().processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
-    with tempfile.TemporaryDirectory() as folder:
-        times_s, freezes_s = zip(*[click(Path(folder, f"{n}.gpkg")) for n in range(RUNS + 1)])
-        QgsProject.instance().clear()
-    print(f"Click to layers: {statistics.median(times_s[1:]):.2f} s, the median of {RUNS} runs")
-    print(f"Longest freeze: {1000 * max(freezes_s):.0f} ms, the first run included", flush=True)
+    for method in MATCH["method"].choices:
+        dock.choices.choose("method", method)
+        with tempfile.TemporaryDirectory() as folder:
+            runs = [click(Path(folder, f"{n}.gpkg")) for n in range(RUNS + 1)]
+            QgsProject.instance().removeAllMapLayers()
+        times_s, freezes_s = zip(*runs)
+        warm_s = statistics.median(times_s[1:])
+        print(
+            f"{method}: {warm_s:.2f} s from click to layers (the median of {RUNS} warm runs),"
+            f" longest freeze {1000 * max(freezes_s):.0f} ms (the first run included)",
+            flush=True,
+        )
+    QgsProject.instance().clear()
     iface.actionExit().trigger()

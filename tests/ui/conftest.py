@@ -1,6 +1,7 @@
 """A town of nine crossings, and the plugin loaded in QGIS with the real engine behind it."""
 
 import json
+import subprocess
 import tempfile
 from types import SimpleNamespace
 
@@ -35,6 +36,21 @@ TRIPS = {
     "lone": ("bob", "b2"),
 }
 COMMUTES = {"ann": ("a1", "b1", "c1"), "o'bob": ("a3", "b3", "c3")}
+
+
+@pytest.fixture(scope="session")
+def kernels(qgis_app):
+    """The folder of the engine's compiled kernels."""
+    ask = "from celltrail.core.folders import cache_folder; print(cache_folder('kernels'))"
+    return subprocess.check_output([engine.python(), "-I", "-c", ask], text=True).strip()
+
+
+@pytest.fixture(autouse=True)
+def cache(kernels, tmp_path_factory, monkeypatch):
+    """A cache that holds only the kernels, which take half a minute to compile."""
+    folder = tmp_path_factory.mktemp("cache")
+    (folder / "kernels").symlink_to(kernels)
+    monkeypatch.setenv("CELLTRAIL_CACHE", str(folder))
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ STREET = [
 
 
 @pytest.fixture
-def queries(monkeypatch, tmp_path):
+def queries(monkeypatch):
     """What a stand-in for Overpass on this computer is asked. It answers with one street."""
     asked = []
 
@@ -37,7 +37,6 @@ def queries(monkeypatch, tmp_path):
         Thread(target=server.serve_forever, args=(0.01,)).start()
         monkeypatch.setenv("CELLTRAIL_OVERPASS_URL", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setenv("CELLTRAIL_CACHE", str(tmp_path / "cache"))
         yield asked
         server.shutdown()
 

@@ -33,13 +33,15 @@ FILE_FILTERS = {
     Kind.OUTPUT_MODEL: "Models (*.safetensors)",
     Kind.OUTPUT_FILE: "GeoPackage (*.gpkg)",
 }
-# What an empty editor shows: the form of its value, or what applies while it has none.
+# What an empty editor, or one at zero, shows: the form of its value, or what applies then.
 _HINTS = {
     "date": "YYYY-MM-DD",
     "place": "Such as Porto, Portugal",
     "extent": "west,south,east,north",
     "labels": "Simulator, and any truth",
     "without": "Nothing",
+    "threads": "All",
+    "hidden_size": "As the starting model",
     "model": "The shipped model",
     "out": "A new file each time",
 }
@@ -219,7 +221,7 @@ def _number(parameter: Parameter) -> _Editor:
     box.setSingleStep(step)
     box.setRange(low, high)
     box.setSuffix(f" {parameter.unit}".rstrip())
-    box.setClearValue(float(parameter.default or 0))
+    box.setClearValue(float(parameter.default or 0), _HINTS.get(parameter.name, ""))
     box.clear()
     return _Editor(box, box.valueChanged, box.value, box.setValue)
 

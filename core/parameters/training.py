@@ -109,7 +109,7 @@ TRAIN = Job(
         Parameter(
             "out",
             Kind.OUTPUT_MODEL,
-            "Model",
+            "New model",
             "The .safetensors file to write. While training, it holds the best model so far.",
             required=True,
         ),

@@ -62,7 +62,9 @@ class Records:
         if "time" not in roles:
             raise missing(table, "records", "the time", "time")
         if "trip_id" not in roles and "user_id" not in roles:
-            raise missing(table, "records", "the user or the trip", "user_id")
+            by_user = (settings.columns or {}).get("records.trip_id") == ""
+            needed = "the user" if by_user else "the user or the trip"
+            raise missing(table, "records", needed, "user_id")
         self.name = table.name
         self.cut = "trip_id" in roles
         self._table, self._database = table, table.database

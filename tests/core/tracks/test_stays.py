@@ -135,3 +135,8 @@ def test_gps_records_use_the_definition_and_its_settings(sketch):
 def test_inspect_warns_of_records_too_sparse_for_routes(sketch, every, warns):
     given = tables(sketch, (commute(0) + commute(1))[::every])
     assert bool(celltrail.inspect(given["records"], towers=given["towers"])["warning"]) == warns
+
+
+def test_stays_asks_for_the_user_where_records_name_only_trips(sketch):
+    with pytest.raises(celltrail.InputError, match=r"hold the user\. Choose"):
+        celltrail.stays(**sketch.tables([(0, 0), (900, 0)], trip_id="t"))

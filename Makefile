@@ -6,7 +6,7 @@ INSTALL = .venv/bin/python -m pip --quiet
 WITH_QGIS = $(filter .qgis/%,$(QGIS))
 DESKTOP = scripts/desktop "$(QGIS)"
 
-.PHONY: demo engine test test-core test-ui lint zip bench
+.PHONY: demo engine test test-core test-ui lint zip bench pretrain
 
 demo: engine $(WITH_QGIS)
 	.venv/bin/celltrail sample --out build/demo --overwrite
@@ -34,6 +34,9 @@ bench: engine .peers/peers.done $(WITH_QGIS)
 	.venv/bin/python benchmarks/stays.py "$(DATA)"
 	.venv/bin/python benchmarks/scale.py "$(DATA)"
 	$(DESKTOP) benchmarks/click.py "$(DATA)/.."
+
+pretrain: engine
+	.venv/bin/python -m celltrail.core.training.pretrain
 
 .venv/pyvenv.cfg:
 	$(or $(PYTHON),$(error CellTrail needs Python 3.11 or later)) -m venv .venv

@@ -8,10 +8,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from qgis.gui import QgisInterface
 
-    from .core.api import InputError, evaluate, inspect, match, sample, stays
+    from .core.api import InputError, evaluate, inspect, match, sample, stays, train
     from .plugin import CellTrailPlugin
 
-__all__ = ["InputError", "evaluate", "inspect", "match", "sample", "stays"]
+__all__ = ["InputError", "evaluate", "inspect", "match", "sample", "stays", "train"]
 
 
 def classFactory(iface: "QgisInterface") -> "CellTrailPlugin":  # noqa: N802

@@ -11,10 +11,10 @@ import pyogrio
 
 from . import jobs
 from .errors import InputError
-from .parameters import EVALUATE, INSPECT, MATCH, SAMPLE, STAYS, Job
+from .parameters import EVALUATE, INSPECT, MATCH, SAMPLE, STAYS, TRAIN, Job
 from .results.stores import geometry_column
 
-__all__ = ["InputError", "Result", "evaluate", "inspect", "match", "sample", "stays"]
+__all__ = ["InputError", "Result", "evaluate", "inspect", "match", "sample", "stays", "train"]
 
 Returned = TypeVar("Returned")
 
@@ -79,6 +79,7 @@ def _function(job: Job, wrap: Callable[[jobs.Summary], Returned]) -> Callable[..
 
 match = _function(MATCH, Result)
 stays = _function(STAYS, Result)
+train = _function(TRAIN, dict)
 evaluate = _function(EVALUATE, dict)
 inspect = _function(INSPECT, dict)
 sample = _function(SAMPLE, dict)

@@ -1,11 +1,33 @@
 """Writing a file so that it appears whole or not at all."""
 
+import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from .errors import InputError
+from .parameters import Job, Kind
+from .settings import Settings
+
+
+def check_target(job: Job, settings: Settings, suffix: str, may_replace: bool) -> None:
+    """Refuse an `out` of the wrong kind, or one that would destroy something."""
+    out: Path = settings.out
+    if out.suffix.lower() != suffix:
+        raise InputError(f"The result is a {suffix} file. Give {out} that ending.")
+    if not os.path.lexists(out):
+        return
+    for parameter in job.parameters:
+        source = getattr(settings, parameter.name)
+        if parameter.kind in (Kind.TABLE, Kind.LINES, Kind.MODEL) and isinstance(
+            source, str | Path
+        ):
+            file = Path(str(source).partition("|layername=")[0])
+            if file.exists() and out.exists() and out.samefile(file):
+                raise InputError(f"{out} holds the {parameter.name}. Choose another result file.")
+    if not may_replace:
+        raise InputError(f"{out} exists already. Choose another name, or set overwrite.")
 
 
 @contextmanager

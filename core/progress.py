@@ -23,6 +23,10 @@ class Progress:
         if self._listener:
             self._listener(done, message, figures)
 
+    def total_s(self) -> float:
+        """Return the time of all phases that have ended."""
+        return sum(self.seconds.values())
+
     @contextmanager
     def phase(self, name: str) -> Iterator[None]:
         """Add the time spent in the block to the phase's total."""

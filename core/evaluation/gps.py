@@ -4,7 +4,6 @@ import numpy as np
 
 from ..arrays import Bools, Floats, Ints
 from ..kernels import kernel
-from ..parameters import MATCH
 from ..projection import Projection
 from ..roads.network import Network
 from ..search.matcher import Search
@@ -26,16 +25,13 @@ class MatchedGps:
     cure = "Choose the roads of the GPS's area, and check the CRS of both."
 
     def __init__(self, network: Network, threads: int) -> None:
-        usual = (MATCH[name].default or 0 for name in ("turn_penalty", "u_turn_penalty"))
-        self._search = Search(network, Penalties(*map(float, usual)), threads, seed=0)
+        self._search = Search(network, Penalties.usual(), threads, seed=0)
         self._links = network.links
 
     def lines(self, gps: Batch, projection: Projection) -> Lines:
         """Return the routes of the tracks that have any."""
         matches = self._search.match(given_trips(clean_tracks(gps, None)[0]))
-        legs = (matches.legs[name] for name in ("link", "from_m", "to_m"))
-        start, lonlat = self._links.lines(matches.leg_start, *legs)
-        return Lines.from_degrees(matches.routes["trip"], start, lonlat, projection)
+        return Lines.of_routes(matches, self._links, projection)
 
 
 class JoinedGps:

@@ -6,6 +6,8 @@ import numpy as np
 
 from ..arrays import Floats, Ints, owners_of, ranges_of, starts_of
 from ..projection import Projection
+from ..roads.links import Links
+from ..routes import Matches
 
 
 class Lines(NamedTuple):
@@ -19,6 +21,18 @@ class Lines(NamedTuple):
     def from_degrees(cls, owner: Ints, start: Ints, lonlat: Floats, projection: Projection) -> Self:
         """Put lines in longitude and latitude on a map."""
         return cls(owner, start, projection.to_metres(*lonlat.T))
+
+    @classmethod
+    def of_routes(cls, matches: Matches, links: Links, projection: Projection) -> Self:
+        """Put a matcher's routes on a map."""
+        legs = (matches.legs[name] for name in ("link", "from_m", "to_m"))
+        start, lonlat = links.lines(matches.leg_start, *legs)
+        return cls.from_degrees(matches.routes["trip"], start, lonlat, projection)
+
+    @classmethod
+    def none(cls) -> Self:
+        """Return no lines."""
+        return cls(np.zeros(0, np.int64), np.zeros(1, np.int64), np.zeros((0, 2)))
 
     def take(self, which: Ints) -> "Lines":
         """Return the lines with these numbers."""

@@ -18,6 +18,13 @@ from ..tables.traces import Traces, read_traces
 from .lines import Lines
 from .periods import longest_overlap, moments
 
+_PAIRING_CURES = {
+    "trip": "Check that both write the trips' ids alike, or pair by user with truth.trip_id= in"
+    " columns.",
+    "time": "Check that both write the users' ids alike, and the truth's dates and timezone.",
+    "user": "Check that both write the users' ids alike.",
+}
+
 
 class TripKeys(NamedTuple):
     """What identifies some trips. A batch holds all the trips of its users."""
@@ -98,6 +105,11 @@ class Truth:
         if self.traces.period_s is not None:  # the parts of one route share its times
             track = np.unique(moments(track, self.traces.period_s[0]), return_inverse=True)[1]
         return len(np.unique(track)) - len(np.unique(track[trace]))
+
+    def mismatch(self, trips_name: str) -> str:
+        """Return the message for trips of which none has any of this truth."""
+        cure = _PAIRING_CURES[self.paired_by]
+        return f"{self.name} has the truth of no trip in {trips_name}. {cure}"
 
     def _track_of(self, trips: TripKeys) -> Ints:
         """Return the track of the truth that each trip is, or is part of; or -1."""

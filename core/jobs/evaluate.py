@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Ints
+from ..dmm.model_file import CellVectors, read_model
 from ..errors import InputError
 from ..evaluation.breakdown import breakdown
 from ..evaluation.gps import JoinedGps, MatchedGps
@@ -22,17 +23,13 @@ from . import Summary
 _TABLES = ("scores", "trip_scores", "calibration")
 _PLOTS = ("accuracy", "sampling", "confidence")
 _FAR_M = 50_000.0  # no matcher misses by this much, so the inputs must be at fault
-_PAIRING_CURES = {
-    "trip": "Check that both write the trips' ids alike, or pair by user with truth.trip_id= in"
-    " columns.",
-    "time": "Check that both write the users' ids alike, and the truth's dates and timezone.",
-    "user": "Check that both write the users' ids alike.",
-}
 
 
 def run(settings: Settings, progress: Progress) -> Summary:
     """Score every trip that has truth, write the tables and plots, and return the figures."""
-    tables, plots = _paths(settings, _TABLES, ".csv"), _paths(settings, _PLOTS, ".png")
+    cells = _cell_vectors(settings)
+    tables = _paths(settings, _TABLES, ".csv")
+    plots = _paths(settings, (*_PLOTS, "cells") if cells else _PLOTS, ".png")
     inputs = {name: getattr(settings, name) for name in ("routes", "truth", "roads")}
     check_free([*tables.values(), *plots.values()], inputs, settings.overwrite)
     progress.report(0, "Reading the routes and the truth")
@@ -52,7 +49,7 @@ def run(settings: Settings, progress: Progress) -> Summary:
     if settings.out:
         progress.report(0.9, "Drawing the plots")
         with progress.phase("write"):
-            _write([*tables.values(), *plots.values()], scores, trips, calibration)
+            _write([*tables.values(), *plots.values()], scores, trips, calibration, cells)
 
     rows, unusable = as_rows(scores), len(paired) - len(trips)
     return {
@@ -72,6 +69,20 @@ def run(settings: Settings, progress: Progress) -> Summary:
         "files": {name: str(path) for name, path in tables.items()},
         "plots": {name: str(path) for name, path in plots.items()},
     } | ({"out": str(settings.out)} if settings.out else {})
+
+
+def _cell_vectors(settings: Settings) -> CellVectors | None:
+    if settings.model is None:
+        return None
+    cells = read_model(settings.model).cells
+    if cells is None:
+        raise InputError(
+            f"{settings.model.name} has no cell vectors to plot. Only a model that was trained on"
+            " your own towers has them, and the shipped one was not. Choose such a model, or none."
+        )
+    if not settings.out:
+        raise InputError("The model's cell vectors are plotted to a file. Give the folder as out.")
+    return cells
 
 
 def _paths(settings: Settings, names: tuple[str, ...], suffix: str) -> dict[str, Path]:
@@ -94,10 +105,7 @@ def _paired_trips(matched: Matched, truth: Truth) -> Ints:
     """Return the trips that have truth, and refuse truth that cannot be theirs."""
     pairs = truth.pairs(matched.keys)
     if not len(pairs.trip):
-        raise InputError(
-            f"{truth.name} has the truth of no trip in {matched.name}."
-            f" {_PAIRING_CURES[truth.paired_by]}"
-        )
+        raise InputError(truth.mismatch(matched.name))
     lonlat = truth.traces.lonlat[pairs.first]
     xy, routes_xy = matched.projection.to_metres(*lonlat.T), matched.routes.xy
     is_near = (xy > routes_xy.min(axis=0) - _FAR_M) & (xy < routes_xy.max(axis=0) + _FAR_M)
@@ -136,9 +144,16 @@ def _grade(
 
 
 def _write(
-    paths: list[Path], scores: pd.DataFrame, trips: pd.DataFrame, calibration: pd.DataFrame
+    paths: list[Path],
+    scores: pd.DataFrame,
+    trips: pd.DataFrame,
+    calibration: pd.DataFrame,
+    cells: CellVectors | None,
 ) -> None:
+    from ..evaluation.cell_plot import plot_cell_vectors
     from ..evaluation.plots import plot_accuracy, plot_confidence, plot_sampling
 
-    figures = plot_accuracy(scores), plot_sampling(trips), plot_confidence(calibration)
+    figures = [plot_accuracy(scores), plot_sampling(trips), plot_confidence(calibration)]
+    if cells:
+        figures.append(plot_cell_vectors(cells.lonlat, cells.vector.astype(float)))
     write_all(dict(zip(paths, (scores, trips, calibration, *figures), strict=True)))

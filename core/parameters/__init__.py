@@ -26,4 +26,4 @@ __all__ = [
     "Role",
 ]
 
-JOBS = {job.name: job for job in (MATCH, STAYS, EVALUATE, INSPECT, SAMPLE)}
+JOBS = {job.name: job for job in (MATCH, STAYS, TRAIN, EVALUATE, INSPECT, SAMPLE)}

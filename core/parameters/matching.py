@@ -23,7 +23,17 @@ MATCH = Job(
         TOWERS,
         ROADS,
         *DOWNLOAD,
-        Parameter("method", Kind.CHOICE, "Method", "The matcher.", "search", choices=("search",)),
+        Parameter(
+            "method",
+            Kind.CHOICE,
+            "Method",
+            "dmm is the learned matcher, and search the faster one. GPS always gets the search.",
+            "dmm",
+            choices=("dmm", "search"),
+        ),
+        Parameter(
+            "model", Kind.MODEL, "Model", "A model that train wrote. The shipped one if not given."
+        ),
         Parameter(
             "only",
             Kind.TEXTS,

@@ -1,7 +1,6 @@
 """Where a job's tables go: into a GeoPackage, or into memory for the Python API."""
 
 import json
-import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -12,8 +11,8 @@ import pyarrow as pa
 import pyogrio
 
 from ..errors import InputError
-from ..outputs import whole_file
-from ..parameters import Job, Kind
+from ..outputs import check_target, whole_file
+from ..parameters import Job
 from ..settings import Settings
 from .columns import LINE, POINT
 
@@ -87,7 +86,8 @@ def open_store(job: Job, settings: Settings) -> Iterator[Store]:
     if settings.out is None:
         yield _new_store(None, job, settings)
         return
-    _check_target(job, settings)
+    check_target(job, settings, ".gpkg", settings.overwrite)
+    _check_closed(settings.out)
     with whole_file(settings.out) as draft:
         try:
             yield _new_store(draft, job, settings)
@@ -110,20 +110,7 @@ def _new_store(path: Path | None, job: Job, settings: Settings) -> Store:
     return store
 
 
-def _check_target(job: Job, settings: Settings) -> None:
-    out: Path = settings.out
-    if out.suffix.lower() != ".gpkg":
-        raise InputError(f"The result is a GeoPackage. Give {out} the ending .gpkg.")
-    if not os.path.lexists(out):
-        return
-    for parameter in job.parameters:
-        source = getattr(settings, parameter.name)
-        if parameter.kind in (Kind.TABLE, Kind.LINES) and isinstance(source, str):
-            file = Path(source.partition("|layername=")[0])
-            if file.exists() and out.exists() and out.samefile(file):
-                raise InputError(f"{out} holds the {parameter.name}. Choose another result file.")
-    if not settings.overwrite:
-        raise InputError(f"{out} exists already. Choose another name, or set overwrite.")
+def _check_closed(out: Path) -> None:
     journal = out.with_name(out.name + "-wal")  # SQLite would apply it to the new file
-    if journal.exists() and journal.stat().st_size:
+    if out.exists() and journal.exists() and journal.stat().st_size:
         raise InputError(f"{out} is being edited. Close it there, or choose another name.")

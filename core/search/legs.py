@@ -75,6 +75,12 @@ def lengths_m(legs: Rows) -> tuple[float, float]:
 
 
 @kernel
+def shortest_m(fixes: Fixes) -> float:
+    """Return the least length of a route that is more than the error of its ends."""
+    return float(fixes[0].sigma_m + fixes[-1].sigma_m) / 2
+
+
+@kernel
 def missed_fixes(pieces: Pieces, path: Path, fixes: Fixes) -> Bools:
     """Tell which fixes lie too far from a path for it to explain them."""
     missed = np.ones(len(fixes), np.bool_)

@@ -4,7 +4,7 @@ import os
 import queue
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 import numpy as np
 
@@ -25,6 +25,15 @@ LARGEST_CHUNK = 128
 _FAR_M = 1e7  # stands for a position that the network's map cannot show
 
 Outcomes = TypeVar("Outcomes")
+Finish = Callable[[Task, Found, Workspace], Outcomes]
+Report = Callable[[float], None]
+
+
+class Matcher(Protocol):
+    """What jobs need of either method."""
+
+    def match(self, trips: Trips, report: Report = ...) -> Matches:
+        """Match the trips that are drives. `report` is told the share of them that is done."""
 
 
 class Search:
@@ -40,16 +49,21 @@ class Search:
         for _ in range(self._threads):
             self._workspaces.put(new_workspace(len(network.pieces.link)))
 
-    def match(self, trips: Trips, report: Callable[[float], None] = lambda share: None) -> Matches:
-        """Match the trips that are drives. `report` is told the share of them that is done."""
-        task, chunks, found = self.task(trips), self._chunks(trips), []
-        for routes_and_legs in self._each(task, chunks, self._finisher(trips, task)):
+    def match(
+        self,
+        trips: Trips,
+        report: Report = lambda share: None,
+        revise: Finish[tuple[Rows, Rows]] = lambda task, found, work: (found.routes, found.legs),
+    ) -> Matches:
+        """Match the trips that are drives. `revise` returns each chunk's routes and legs."""
+        task, chunks, found = self._task(trips), self._chunks(trips), []
+        for routes_and_legs in self._each(task, chunks, revise):
             found.append(routes_and_legs)
             report(len(found) / len(chunks))
         routes, legs = map(np.concatenate, zip(*found, strict=True))
         return Matches(task.trips, routes, legs, task.places)
 
-    def task(self, trips: Trips) -> Task:
+    def _task(self, trips: Trips) -> Task:
         """Put the trips on the network's map."""
         xy = self.network.projection.to_metres(*to_degrees(trips.footprints.point))
         x, y = np.clip(xy.T, -_FAR_M, _FAR_M).copy()
@@ -59,12 +73,6 @@ class Search:
         settings = self._turn_s, self._first_try, self._drawing, self._seed
         return Task(self.network.pieces, *settings, trips.start, seen, results, places)
 
-    def _finisher(
-        self, trips: Trips, task: Task
-    ) -> Callable[[Found, Workspace], tuple[Rows, Rows]]:
-        """Return what makes a chunk's routes and legs of what the search found."""
-        return lambda found, work: (found.routes, found.legs)
-
     def _chunk_count(self, drives: int) -> int:
         return max(_CHUNKS_PER_THREAD * self._threads, drives // LARGEST_CHUNK)
 
@@ -72,15 +80,13 @@ class Search:
         drives = np.flatnonzero(trips.outcome == Outcome.MATCHED)
         return np.array_split(drives, max(min(self._chunk_count(len(drives)), len(drives)), 1))
 
-    def _each(
-        self, task: Task, chunks: list[Ints], finish: Callable[[Found, Workspace], Outcomes]
-    ) -> Iterator[Outcomes]:
+    def _each(self, task: Task, chunks: list[Ints], finish: Finish[Outcomes]) -> Iterator[Outcomes]:
         """Search the chunks on the threads, and yield what `finish` makes of each, in order."""
 
         def search(chunk: Ints) -> Outcomes:
             work = self._workspaces.get()
             try:
-                return finish(match_trips(task, chunk, work), work)
+                return finish(task, match_trips(task, chunk, work), work)
             finally:
                 self._workspaces.put(work)
 

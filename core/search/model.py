@@ -11,6 +11,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..kernels import kernel
+from ..parameters import MATCH
 
 _COST_PER_S = 0.035  # of effort: a way that is 20 s longer is half as likely
 # Driving costs less where cells are large or records far apart. At the full rate, ignoring such
@@ -34,6 +35,13 @@ class Penalties(NamedTuple):
 
     turn_s: float
     u_turn_s: float
+
+    @classmethod
+    def usual(cls) -> "Penalties":
+        """Return the defaults of `match`."""
+        return cls(
+            *(float(MATCH[name].default or 0) for name in ("turn_penalty", "u_turn_penalty"))
+        )
 
     def by_turn(self) -> Floats:
         """Return the seconds for each `turns.Turn`."""

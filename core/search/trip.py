@@ -10,7 +10,7 @@ from ..roads.pieces import Pieces
 from ..routes import LEG, ROUTE, Outcome, Rows, appended, with_room
 from .fixes import FIX, LOST_RUN, Fixes, Sightings, make_fixes, on_the_map, with_ends_pushed_out
 from .lattice import Workspace
-from .legs import lengths_m, make_legs, make_schedule, missed_fixes, place_records
+from .legs import lengths_m, make_legs, make_schedule, missed_fixes, place_records, shortest_m
 from .model import Attitude
 from .paths import STEP, Drawing, Path, agreement, best_path, draw_paths
 from .sweep import fill_lattice
@@ -121,7 +121,7 @@ def _route(task: Task, attempt: _Attempt, work: Workspace, route: Any) -> tuple[
     schedule = make_schedule(pieces, path, fixes, task.seen.time_s)
     legs = make_legs(pieces, path, schedule, agreement(path, work, first, end))
     length_m, agreed_m = lengths_m(legs)
-    sigma_m = (fixes[0].sigma_m + fixes[-1].sigma_m) / 2
+    sigma_m = shortest_m(fixes)
     if length_m < sigma_m:
         return Outcome.TOO_SHORT, no_legs
     explained = 1 - missed.sum() / len(fixes)

@@ -34,6 +34,7 @@ class RadioModel:
     hysteresis_db: float = 4.0  # how much stronger a cell must be to take a phone over
     rivals: int = 18  # the nearest cells that compete for a phone
     step_s: float = 6.0  # between a moving phone's measurements
+    lag_s: float = 0.0  # how long a moving phone takes to act on a measurement
     at_handovers: bool = False  # record a moving phone at each change of cell, not at random
     thinned: bool = False  # keep only so many hand-overs as the phone's rate allows
     at_drive_ends: bool = True  # also record the first and last moment of each drive
@@ -89,7 +90,8 @@ class Radio:
             chance = 0 if model.at_handovers else moving_per_min * (times[1] - times[0]) / 60
             chosen = rng.random(len(times)) < chance
             chosen[[0, -1]] |= model.at_drive_ends
-            moments.append(np.vstack([times, *drive.position(times).T, times * 0 + number, chosen]))
+            xy = drive.position(times - model.lag_s)
+            moments.append(np.vstack([times, *xy.T, times * 0 + number, chosen]))
         for rest in rests:
             count = rng.poisson(resting_per_h * (rest.end_s - rest.start_s) / 3600)
             fixed = np.repeat([*rest.xy, -1, True], count).reshape(4, count)

@@ -1,4 +1,4 @@
-from itertools import count
+from itertools import count, islice
 from xml.sax.saxutils import quoteattr
 
 import numpy as np
@@ -7,9 +7,13 @@ import pytest
 import shapely
 
 import celltrail
+from celltrail.core.folders import cache_folder
+from celltrail.core.jobs import sample
 from celltrail.core.projection import Projection
 from celltrail.core.roads.network import build_network
 from celltrail.core.roads.osm import read_osm
+from celltrail.core.training.lessons import Lessons
+from celltrail.core.training.pretrain import invented_lessons
 
 MONDAY_S = 1_704_672_000  # 2024-01-08 00:00 UTC, which is also local time in Portugal
 
@@ -18,6 +22,7 @@ class Sketch:
     """Draws roads and records in metres, east and north of a spot in Portugal."""
 
     projection = Projection(-8.0, 40.0)
+    method = "search"
 
     def __init__(self, folder):
         self._folder, self._nodes, self._elements, self._ids = folder, {}, [], count(1)
@@ -81,7 +86,7 @@ class Sketch:
 
     def match(self, points, seconds=60, **settings):
         tables = self.tables(points, seconds, trip_id="t")
-        return celltrail.match(roads=self.file(), **tables, **settings)
+        return celltrail.match(roads=self.file(), **tables, **{"method": self.method} | settings)
 
 
 def _tags(**tags):
@@ -93,11 +98,29 @@ def sketch(tmp_path):
     return Sketch(tmp_path)
 
 
+@pytest.fixture(scope="session")
+def town(tmp_path_factory):
+    """A folder with the sample's files, for 30 people."""
+    folder = tmp_path_factory.mktemp("town")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sample, "_PEOPLE", 30)
+        celltrail.sample(out=folder, seed=5)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def town_lessons():
+    """Some simulated trips' choice graphs, with what is right in them."""
+    rng = np.random.default_rng(3)
+    return Lessons.joined(list(islice(invented_lessons(rng, scenes=1, rounds=2), 2)))
+
+
 @pytest.fixture(autouse=True, scope="session")
 def _private_cache(tmp_path_factory):
     """Keep the tests' roads out of the user's cache, but share its compiled kernels."""
-    import celltrail.core.jobs.match  # noqa: F401
-
+    private, kernels = tmp_path_factory.mktemp("cache"), cache_folder("kernels")
+    kernels.mkdir(parents=True, exist_ok=True)
+    (private / "kernels").symlink_to(kernels)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("CELLTRAIL_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("CELLTRAIL_CACHE", str(private))
         yield

@@ -1,4 +1,7 @@
-"""Properties of whole results, on a simulated town."""
+"""Properties of whole results, by both methods, on a simulated town."""
+
+import subprocess
+import sys
 
 import geopandas
 import numpy as np
@@ -7,7 +10,7 @@ import pytest
 import shapely
 
 import celltrail
-from celltrail.core.jobs import pipeline, sample
+from celltrail.core.jobs import pipeline
 from celltrail.core.results import stores
 from celltrail.core.roads.network import build_network
 from celltrail.core.roads.osm import read_osm
@@ -15,19 +18,10 @@ from celltrail.core.roads.osm import read_osm
 LAYERS = ["routes", "route_links", "unmatched", "trips", "stays", "records", "links", "towers"]
 
 
-@pytest.fixture(scope="module")
-def town(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("town")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(sample, "_PEOPLE", 30)
-        celltrail.sample(out=folder, seed=5)
-    return folder
-
-
-@pytest.fixture(scope="module")
-def match(town):
+@pytest.fixture(scope="module", params=["search", "dmm"])
+def match(town, request):
     given = {"roads": "roads.osm.pbf", "towers": "towers.csv", "records": "days.csv"}
-    given = {name: town / file for name, file in given.items()}
+    given = {name: town / file for name, file in given.items()} | {"method": request.param}
     return lambda **changes: celltrail.match(**given | changes)
 
 
@@ -121,3 +115,14 @@ def test_roads_from_a_layer_lead_back_to_its_features(town, match, result):
     other = match(roads=roads.to_crs(3857), columns={"roads.id": "link_id"})
     assert set(other["links"].source_id) <= set(roads.link_id)
     assert other.summary["routes"] >= 0.95 * result.summary["routes"]
+
+
+def test_the_search_never_imports_torch(town):
+    code = """if True:
+        import sys, celltrail
+        celltrail.match(
+            roads="roads.osm.pbf", towers="towers.csv", records="records.csv", method="search"
+        )
+        print("numba" in sys.modules, "torch" in sys.modules)"""
+    said = subprocess.run([sys.executable, "-c", code], cwd=town, capture_output=True, text=True)
+    assert said.stdout.split() == ["True", "False"]

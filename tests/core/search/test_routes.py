@@ -1,4 +1,4 @@
-"""What the search makes of small maps. Positions are metres, and records a minute apart."""
+"""What both methods make of small maps. Positions are metres, and records a minute apart."""
 
 import numpy as np
 import pandas as pd
@@ -6,6 +6,12 @@ import pytest
 import shapely
 
 import celltrail
+
+
+@pytest.fixture(params=["search", "dmm"])
+def sketch(sketch, request):
+    sketch.method = request.param
+    return sketch
 
 
 def line(sketch, result):
@@ -61,7 +67,7 @@ def test_azimuths_choose_the_side(sketch, azimuth, expected_y):
         sketch.way((0, y), (4000, y))
     tables = sketch.tables(along(500, 1500, 2500, 3500), 150, trip_id="t")
     tables["towers"]["azimuth"] = azimuth + np.array([5, -5, 5, -5])
-    result = celltrail.match(roads=sketch.file(), **tables)
+    result = celltrail.match(roads=sketch.file(), method=sketch.method, **tables)
     assert set(line(sketch, result)[:, 1]) == {expected_y}
 
 
@@ -174,6 +180,6 @@ def test_a_trip_without_a_route_has_a_reason_and_spoils_no_other(sketch, points,
     sketch.way((0, 0), (3000, 0))
     trips = ["good"] * 2 + ["bad"] * len(points)
     tables = sketch.tables([*along(0, 3000), *points], 300, trip_id=trips)
-    result = celltrail.match(roads=sketch.file(), **tables)
+    result = celltrail.match(roads=sketch.file(), method=sketch.method, **tables)
     assert result["routes"].trip_id.tolist() == ["good"]
     assert result["unmatched"].to_numpy().tolist() == [["bad", reason]]

@@ -1,0 +1,1 @@
+"""DMM: a network that chooses among the ways that the search finds likely."""

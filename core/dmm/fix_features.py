@@ -1,0 +1,117 @@
+"""What the encoder reads of each fix. Nothing here says where on Earth it is.
+
+A stored model depends on these features, so a change to them is a new model format.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..arrays import Ints
+from ..kernels import kernel
+from ..routes import Rows
+from ..search.fixes import Fixes, Sightings
+from ..search.model import cost_per_s
+from .graphs import SIGHTING
+
+# What a fix's surroundings say about it, and about the gap that leads to it.
+SETTING = np.dtype(
+    [
+        ("cell", "i4"),
+        ("per_s", "f8"),
+        ("elapsed_s", "f8"),
+        ("gap_m", "f8"),
+        ("in_x", "f8"),  # the direction from the fix before
+        ("in_y", "f8"),
+        ("on_x", "f8"),  # the direction from the fix before to the one after
+        ("on_y", "f8"),
+        ("line_x", "f8"),  # from the fix to where an even drive between those two would be
+        ("line_y", "f8"),
+        ("mean_x", "f8"),  # from the fix to the mean of those near it in time
+        ("mean_y", "f8"),
+    ]
+)
+_NEAR_S = 45.0
+_NEAR_FIXES = 4
+
+
+class Radio(NamedTuple):
+    """The records' cells, and the cells' towers."""
+
+    cell: Ints
+    sites: Rows
+
+
+@kernel
+def squashed(value: float) -> float:
+    """Keep a small value as it is, and a large one within the range that training saw."""
+    return value / math.sqrt(1 + value * value / 25)
+
+
+@kernel
+def settings_of(fixes: Fixes, cell: Ints) -> Rows:
+    """Relate each fix to its neighbours."""
+    settings = np.zeros(len(fixes), SETTING)
+    for k, fix in enumerate(fixes):
+        own, before, after = settings[k], fixes[max(k - 1, 0)], fixes[min(k + 1, len(fixes) - 1)]
+        own.cell = cell[(fix.first + fix.end) // 2]
+        own.per_s, own.elapsed_s = cost_per_s(before, fix), fix.time_s - before.time_s
+        own.gap_m = math.hypot(fix.x - before.x, fix.y - before.y)
+        own.in_x, own.in_y = _direction(before, fix)
+        own.on_x, own.on_y = _direction(before, after)
+        share = own.elapsed_s / max(after.time_s - before.time_s, 1.0)
+        own.line_x = before.x + share * (after.x - before.x) - fix.x
+        own.line_y = before.y + share * (after.y - before.y) - fix.y
+        total, reach = 0.0, min(_NEAR_FIXES, k, len(fixes) - 1 - k)
+        for other in fixes[k - reach : k + reach + 1]:
+            weight = math.exp(-0.5 * ((other.time_s - fix.time_s) / _NEAR_S) ** 2)
+            own.mean_x += weight * (other.x - fix.x)
+            own.mean_y += weight * (other.y - fix.y)
+            total += weight
+        own.mean_x, own.mean_y = own.mean_x / total, own.mean_y / total
+    return settings
+
+
+@kernel
+def describe_fixes(fixes: Fixes, settings: Rows, seen: Sightings, sites: Rows) -> Rows:
+    """Return the encoder's input."""
+    rows = np.empty(len(fixes), SIGHTING)
+    for k, fix in enumerate(fixes):
+        own, site, is_last = settings[k], sites[settings[k].cell], k == len(fixes) - 1
+        onward, record = settings[0 if is_last else k + 1], (fix.first + fix.end) // 2
+        earlier = sites[settings[max(k - 1, 0)].cell]
+        features = (
+            np.float64(k == 0),
+            np.float64(is_last),
+            math.log(fix.sigma_m / 180),
+            math.log(site.spacing_m / 500),
+            fix.weight - 1.0,
+            math.log(fix.end - fix.first),
+            math.log1p((seen.time_s[fix.end - 1] - seen.time_s[fix.first]) / 60),
+            math.log1p(own.elapsed_s / 30) - 1,
+            math.log1p(onward.elapsed_s / 30) - 1,
+            math.log1p(own.gap_m / fix.sigma_m) - 1,
+            math.log1p(onward.gap_m / fix.sigma_m) - 1,
+            squashed(own.gap_m / (own.elapsed_s + 10) / 8) - 1,
+            squashed(onward.gap_m / (onward.elapsed_s + 10) / 8) - 1,
+            own.in_x * onward.in_x + own.in_y * onward.in_y,
+            math.log1p(math.hypot(own.line_x, own.line_y) / fix.sigma_m),
+            math.log1p(math.hypot(own.mean_x, own.mean_y) / fix.sigma_m),
+            np.float64(site.aim_x != 0 or site.aim_y != 0),
+            site.aim_x * own.on_x + site.aim_y * own.on_y,
+            squashed(math.hypot(seen.x[record] - site.x, seen.y[record] - site.y) / fix.sigma_m),
+            np.float64(k > 0 and earlier.x == site.x and earlier.y == site.y),
+        )
+        rows[k].cell = own.cell
+        for n, value in enumerate(features):
+            rows[k].features[n] = value
+    return rows
+
+
+@kernel
+def _direction(source: Any, target: Any) -> tuple[float, float]:
+    """Return a unit vector, shortened where the fixes are too close to tell a direction."""
+    east, north = target.x - source.x, target.y - source.y
+    length_m = math.sqrt(east**2 + north**2 + target.sigma_m**2)
+    return east / length_m, north / length_m

@@ -1,0 +1,130 @@
+"""Choice graphs: for each route, the ways between which the network decides.
+
+A graph is the small part of the road graph that a trip may have used, unrolled along its fixes. It
+has no cycle, and every way through it is a legal route from the first fix to the last. A fork is a
+place with more than one way on, and an arc leads from a fork to the next one or to an end.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Ints, owners_of, ranges_of, starts_of
+from ..kernels import kernel
+from ..routes import Rows
+
+END = -1  # where an arc leads that ends the route
+WAYS_ON = 6  # the most arcs from one fork, the start aside
+
+FIX_FEATURES, STRETCH_FEATURES, PASSING_FEATURES = 20, 21, 28
+# The first features of a stretch and of a passing are the search's opinion.
+SEARCH_FEATURES = 3
+BEARINGS = 4
+
+# Numbers in these rows count from the start of their own graph. Fork 0 is the start, and every arc
+# leads to a later fork.
+FORK = np.dtype([("arcs", "i4"), ("seen", "i4"), ("depth", "i4")])  # depth: the most arcs to go
+ARC = np.dtype(
+    [
+        ("to", "i4"),
+        ("visits", "i4"),
+        ("cost", "f4"),  # in the search
+        ("votes", "f4"),  # the share of the drawn paths at its fork that take it
+        ("taught", "i4"),  # in training: whether it is on the way that is nearest to the label
+    ]
+)
+# A visit is a piece on an arc. At a route's ends, only the part from `low` to `high` is driven.
+VISIT = np.dtype(
+    [
+        ("piece", "i4"),
+        ("seen", "i4"),
+        ("low", "f4"),
+        ("high", "f4"),
+        ("length_m", "f4"),
+        ("votes", "f4"),  # the share of the search's drawn paths that come by here
+        ("drive_s", "f4"),  # theirs since the fix before, on average
+        ("right", "f4"),  # in training: the share of it that lies along the label
+    ]
+)
+SIGHTING = np.dtype([("cell", "i4"), ("features", "f4", FIX_FEATURES)])
+# A stretch is the part of an arc on the way to one fix, and a passing is where it meets that fix.
+STRETCH = np.dtype([("arc", "i4"), ("fix", "i4"), ("features", "f4", STRETCH_FEATURES)])
+PASSING = np.dtype(
+    [
+        ("arc", "i4"),
+        ("fix", "i4"),
+        ("features", "f4", PASSING_FEATURES),
+        ("bearings", "f4", BEARINGS),  # its offset and heading, by the compass
+    ]
+)
+
+
+class Graphs(NamedTuple):
+    """Some routes' graphs. Each table after `sizes` is a flat layout, graph by graph."""
+
+    sizes: Ints  # (graphs, tables)
+    fixes: Rows
+    forks: Rows
+    arcs: Rows
+    visits: Rows
+    stretches: Rows
+    passings: Rows
+
+    @classmethod
+    def joined(cls, parts: Sequence["Graphs"]) -> "Graphs":
+        """Put graphs one after the other."""
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def size(self, table: str) -> Ints:
+        """Return how many rows of a table each graph has."""
+        return self.sizes[:, self._fields.index(table) - 1]
+
+    def start(self, table: str) -> Ints:
+        """Return the flat layout of a table."""
+        return starts_of(self.size(table))
+
+    def owner(self, table: str) -> Ints:
+        """Return the graph of each row of a table."""
+        return owners_of(self.start(table))
+
+    def last_visits(self) -> Ints:
+        """Return, for each visit, the last one of the same piece in the same graph."""
+        return _last_visits(self.start("visits"), self.visits["piece"].copy())
+
+    def take(self, which: Ints) -> "Graphs":
+        """Return the graphs with these numbers."""
+        tables = (
+            rows.take(ranges_of(self.start(name)[which], self.size(name)[which]))
+            for name, rows in zip(self._fields[1:], self[1:], strict=True)
+        )
+        return Graphs(self.sizes[which], *tables)
+
+    def wiring(self) -> "Wiring":
+        """Return how the rows refer to each other, with numbers that count through all graphs."""
+        first_fork, to = self.start("forks"), self.arcs["to"]
+        to = np.where(to == END, END, to + first_fork[self.owner("arcs")])
+        return Wiring(first_fork, starts_of(self.forks["arcs"]), to, starts_of(self.arcs["visits"]))
+
+
+class Wiring(NamedTuple):
+    """The flat layouts of graphs' forks, forks' arcs and arcs' visits; and where arcs lead."""
+
+    first_fork: Ints
+    first_arc: Ints
+    to: Ints
+    first_visit: Ints
+
+
+@kernel
+def _last_visits(start: Ints, piece: Ints) -> Ints:
+    last, of_piece = (
+        np.empty(len(piece), np.int64),
+        np.empty(piece.max() + 1 if len(piece) else 0, np.int64),
+    )
+    for graph in range(len(start) - 1):
+        for visit in range(start[graph], start[graph + 1]):
+            of_piece[piece[visit]] = visit
+        for visit in range(start[graph], start[graph + 1]):
+            last[visit] = of_piece[piece[visit]]
+    return last

@@ -1,0 +1,71 @@
+"""DMM as jobs use it: the network chooses among the ways that the search proposes."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ..arrays import Bools, Floats, Ints
+from ..kernels import kernel
+from ..routes import LEG, Matches, Rows, appended
+from ..search.lattice import Workspace
+from ..search.legs import lengths_m, make_legs, make_schedule, place_records, shortest_m
+from ..search.matcher import Report
+from ..search.paths import path_of
+from ..search.trip import Found, Task
+from ..tables.towers import Cells
+from ..tracks.trips import Trips
+from .cell_vectors import look_up
+from .devices import CPU, torch_threads
+from .model_file import SHIPPED, read_model
+from .policy import Policy
+from .proposer import Proposer
+
+
+class Dmm:
+    """Matches trips to one network, with one model."""
+
+    def __init__(self, proposer: Proposer, policy: Policy) -> None:
+        self._proposer, self._policy = proposer, policy
+
+    def match(self, trips: Trips, report: Report = lambda share: None) -> Matches:
+        """Match the trips that are drives. `report` is told the share of them that is done."""
+
+        def choose(task: Task, found: Found, work: Workspace) -> tuple[Rows, Rows]:
+            graphs = self._proposer.graphs(trips, task, found, work)
+            verdict = self._policy.decide(graphs)
+            start, visit = verdict.ways.visits(verdict.wiring)
+            steps, confidence = graphs.visits.take(visit), verdict.confidence[visit]
+            return found.routes, _follow_ways(task, found, start, steps, confidence)
+
+        with torch_threads(1):  # each of our own threads has a batch, which scales better
+            return self._proposer.match(trips, report, choose)
+
+
+def load_dmm(
+    path: Path | None, proposer: Proposer, cells: Cells, used: Bools
+) -> tuple[Dmm, dict[str, int] | None]:
+    """Set up a stored model, or the shipped one. Also say how many of the cells it knows."""
+    model = read_model(path or SHIPPED)
+    vectors, counts = look_up(model.cells, cells, used)
+    dmm = Dmm(proposer, Policy(model, vectors, CPU))
+    return dmm, counts if model.cells else None
+
+
+@kernel
+def _follow_ways(task: Task, found: Found, start: Ints, steps: Rows, confidence: Floats) -> Rows:
+    """Put each chosen way in place of the search's route, and return the legs."""
+    pieces, time_s, legs = task.pieces, task.seen.time_s, np.empty(0, LEG)
+    count = first_fix = first_leg = len(legs)
+    for n, route in enumerate(found.routes):
+        fixes = found.fixes[first_fix : first_fix + route.fixes]
+        own = found.legs[first_leg : first_leg + route.legs]
+        first_fix, first_leg = first_fix + route.fixes, first_leg + route.legs
+        path = path_of(steps[start[n] : start[n + 1]])
+        schedule = make_schedule(pieces, path, fixes, time_s)
+        chosen = make_legs(pieces, path, schedule, confidence[start[n] : start[n + 1]])
+        length_m, right_m = lengths_m(chosen)
+        if length_m >= shortest_m(fixes):
+            own, route.legs, route.confidence = chosen, len(chosen), right_m / length_m
+            place_records(pieces, path, schedule, fixes, time_s, task.places)
+        legs, count = appended(legs, count, own)
+    return legs[:count]

@@ -1,0 +1,96 @@
+"""From trips to their choice graphs."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..arrays import Bools, Ints
+from ..kernels import kernel
+from ..roads.classes import CLASSES
+from ..roads.network import Network
+from ..routes import appended
+from ..search.fixes import Sightings
+from ..search.lattice import Workspace
+from ..search.matcher import LARGEST_CHUNK, Search
+from ..search.model import Attitude, Penalties
+from ..search.paths import Drawing
+from ..search.trip import Found, Task
+from ..tables.towers import Cells
+from ..tracks.trips import Trips
+from .arc_features import Roads, describe_arcs
+from .fix_features import Radio, describe_fixes, settings_of
+from .graphs import ARC, FORK, PASSING, SIGHTING, STRETCH, VISIT, Graphs
+from .sites import sites_of
+from .weaving import weave
+
+STARTS = 48  # the paths that make a graph, and so the most arcs from its start
+
+
+class Proposer(Search):
+    """A search that keeps the alternatives to each route."""
+
+    _first_try = Attitude(beam=4.0, rate=1.0)
+    _drawing = Drawing(STARTS, temperature=0.75)
+
+    def __init__(
+        self,
+        network: Network,
+        cells: Cells,
+        used: Bools,
+        penalties: Penalties,
+        threads: int,
+        seed: int,
+    ) -> None:
+        super().__init__(network, penalties, threads, seed)
+        rank = np.array([entry.rank for entry in CLASSES])[network.links.road_class]
+        self._roads = Roads(network.pieces, penalties.by_turn(), rank)
+        self._sites = sites_of(cells, used, network.projection)
+
+    def propose(self, trips: Trips) -> Iterator[tuple[Ints, Graphs]]:
+        """Yield the graphs of the trips' routes, a chunk at a time, after the trip of each."""
+        return self._each(
+            self._task(trips),
+            self._chunks(trips),
+            lambda task, found, work: (found.routes["trip"], self.graphs(trips, task, found, work)),
+        )
+
+    def graphs(self, trips: Trips, task: Task, found: Found, work: Workspace) -> Graphs:
+        """Weave and describe the paths that were drawn for a chunk."""
+        radio = Radio(trips.cell.astype(np.int64, copy=False), self._sites)
+        return _make_graphs(self._roads, task.seen, radio, found, work.slot)
+
+    def _chunk_count(self, drives: int) -> int:
+        # Not by the number of threads: a batch's size can change the last bit of a sum.
+        return -(-drives // LARGEST_CHUNK)
+
+
+@kernel
+def _make_graphs(roads: Roads, seen: Sightings, radio: Radio, found: Found, slot: Ints) -> Graphs:
+    sizes = np.empty((len(found.routes), 6), np.int64)
+    sightings, forks, arcs = np.empty(0, SIGHTING), np.empty(0, FORK), np.empty(0, ARC)
+    visits, stretches, passings = np.empty(0, VISIT), np.empty(0, STRETCH), np.empty(0, PASSING)
+    used, first_step = np.zeros(6, np.int64), 0
+    for number, route in enumerate(found.routes):
+        fixes = found.fixes[used[0] : used[0] + route.fixes]
+        graph = weave(roads.pieces, fixes, found.steps[first_step : first_step + route.steps], slot)
+        settings = settings_of(fixes, radio.cell)
+        described = describe_fixes(fixes, settings, seen, radio.sites)
+        own_stretches, own_passings = describe_arcs(roads, fixes, settings, radio.sites, graph)
+        before, first_step = used.copy(), first_step + route.steps
+        sightings, used[0] = appended(sightings, used[0], described)
+        forks, used[1] = appended(forks, used[1], graph.forks)
+        arcs, used[2] = appended(arcs, used[2], graph.arcs)
+        visits, used[3] = appended(visits, used[3], graph.visits)
+        stretches, used[4] = appended(stretches, used[4], own_stretches)
+        passings, used[5] = appended(passings, used[5], own_passings)
+        for table in range(6):
+            sizes[number, table] = used[table] - before[table]
+    return Graphs(
+        sizes,
+        sightings[: used[0]],
+        forks[: used[1]],
+        arcs[: used[2]],
+        visits[: used[3]],
+        stretches[: used[4]],
+        passings[: used[5]],
+    )

@@ -1,0 +1,92 @@
+"""Turning choice graphs into the network's tensors."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from ...models.choices import WINDOW, Choices, Forced, Forks, Rows
+from ..arrays import Ints, owners_of
+from .graphs import END, SEARCH_FEATURES, WAYS_ON, Graphs
+from .ways import Ways
+
+
+class Layout(NamedTuple):
+    """A batch, whose arcs are the graphs' own, numbered from 1; and the graph of each route."""
+
+    choices: Choices
+    graph: Ints
+
+    def forced(self, ways: Ways, graph: Ints) -> Forced:
+        """Return the tensors of ways through these graphs."""
+        sizes = np.diff(ways.start)
+        arcs = _padded(ways.start[:-1], sizes, int(sizes.max()))
+        arcs = np.r_[0, ways.arc + 1][arcs]
+        inner = np.flatnonzero(
+            np.roll(arcs, -1, 1) * (np.arange(arcs.shape[1]) < arcs.shape[1] - 1)
+        )
+        return Forced(*map(_whole, (np.argsort(self.graph)[graph], arcs, inner)))
+
+
+def lay_out(graphs: Graphs, with_search: bool) -> Layout:
+    """Make a batch of one or more graphs, with or without the search's opinion of their arcs."""
+    wiring, depth, fix_start = graphs.wiring(), graphs.forks["depth"], graphs.start("fixes")
+    start = wiring.first_fork[:-1]
+    route = np.argsort(-depth[start], kind="stable")
+    inner = np.flatnonzero(graphs.forks["seen"] > 0)
+    inner = inner[np.argsort(depth[inner], kind="stable")]
+    number = np.zeros(len(depth) + 1, np.int64)
+    number[inner], number[END] = 1 + np.arange(len(inner)), 0
+
+    def forks(fork: Ints, width: int) -> Forks:
+        graph = graphs.owner("forks")[fork]
+        first, last = fix_start[graph, None], fix_start[graph + 1, None] - 1
+        window = first + graphs.forks["seen"][fork, None] + np.arange(WINDOW) - WINDOW // 2
+        arcs = _padded(wiring.first_arc[fork], graphs.forks["arcs"][fork], width)
+        return Forks(_whole(arcs), _whole(window.clip(first, last)))
+
+    def rows(name: str) -> Rows:
+        table, graph = getattr(graphs, name), graphs.owner(name)
+        features = _real(table["features"])
+        features[:, :SEARCH_FEATURES] *= with_search
+        arc = 1 + graphs.start("arcs")[graph] + table["arc"]
+        return Rows(_whole(arc), _whole(fix_start[graph] + table["fix"]), features)
+
+    lengths, graph = graphs.size("fixes")[route], owners_of(fix_start)
+    steps = np.minimum(np.arange(lengths.max()), lengths[:, None] - 1)
+    with_end = forks(np.r_[0, inner], WAYS_ON)
+    with_end.arcs[0] = 0
+    choices = Choices(
+        fix_features=_real(graphs.fixes["features"]),
+        cell=_whole(graphs.fixes["cell"]),
+        sequences=_whole(fix_start[route, None] + steps),
+        place=_whole(
+            np.argsort(route)[graph] * lengths.max() + np.arange(len(graph)) - fix_start[graph]
+        ),
+        stretches=rows("stretches"),
+        passings=rows("passings"),
+        bearings=_real(graphs.passings["bearings"]),
+        cost=_real(np.r_[0, graphs.arcs["cost"] * with_search]),
+        to=_whole(np.r_[0, number[wiring.to]]),
+        visit_arc=_whole(1 + owners_of(wiring.first_visit)),
+        visit_piece=_whole(graphs.last_visits()),
+        starts=forks(start[route], int(graphs.forks["arcs"][start].max())),
+        forks=with_end,
+        lengths=lengths.tolist(),
+        forks_by_depth=np.bincount(depth[inner], minlength=2)[1:].tolist(),
+        routes_by_step=(len(start) - np.bincount(depth[start]).cumsum())[1:-1].tolist(),
+    )
+    return Layout(choices, route)
+
+
+def _padded(first: Ints, sizes: Ints, width: int) -> Ints:
+    """Return ranges as rows, numbered from 1 and filled up with 0."""
+    return np.where(np.arange(width) < sizes[:, None], 1 + first[:, None] + np.arange(width), 0)
+
+
+def _whole(values: Any) -> torch.Tensor:
+    return torch.from_numpy(np.array(values, np.int64))
+
+
+def _real(values: Any) -> torch.Tensor:
+    return torch.from_numpy(np.array(values, np.float32))

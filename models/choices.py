@@ -1,0 +1,70 @@
+"""The matcher's input: a batch of routes' choice graphs, as tensors."""
+
+from typing import Any, NamedTuple, TypeVar, cast
+
+import torch
+from torch import Tensor
+
+WINDOW = 6  # the fixes that the decoder attends to: half behind it, half ahead
+
+Batch = TypeVar("Batch")
+
+
+class Rows(NamedTuple):
+    """Descriptions, each of how one arc relates to one fix."""
+
+    arc: Tensor  # (rows,)
+    fix: Tensor  # (rows,)
+    features: Tensor  # (rows, features)
+
+
+class Forks(NamedTuple):
+    """Places where the decoder chooses."""
+
+    arcs: Tensor  # (forks, most arcs), padded with arc 0
+    window: Tensor  # (forks, WINDOW), the fixes around each
+
+
+class Choices(NamedTuple):
+    """Graphs without cycles, in which every way from a start to fork 0 is a route.
+
+    Fork 0 is the end, and arc 0 is padding, which leads there. The other forks are in the order of
+    their depth, which is the most arcs from a fork to the end. So are the starts, deepest first.
+    """
+
+    fix_features: Tensor  # (fixes, features)
+    cell: Tensor  # (fixes,)
+    sequences: Tensor  # (routes, most fixes), each route's fixes, padded with its last
+    place: Tensor  # (fixes,), where each is in the flattened `sequences`
+    stretches: Rows
+    passings: Rows
+    bearings: Tensor  # (passings, 4)
+    cost: Tensor  # (arcs,), in the search
+    to: Tensor  # (arcs,)
+    visit_arc: Tensor  # (visits,), where a visit is one piece of road on one arc
+    visit_piece: Tensor  # (visits,), the last visit of the same piece in the same graph
+    starts: Forks
+    forks: Forks
+    # These are lists, so that no loop has to ask the device for its length.
+    lengths: list[int]  # of the routes, in fixes
+    forks_by_depth: list[int]  # how many there are of depth 1, 2 and so on
+    routes_by_step: list[int]  # how many can still be under way after 1 arc, 2 arcs and so on
+
+
+class Forced(NamedTuple):
+    """Ways that the decoder is led along. There may be several for one route."""
+
+    route: Tensor  # (ways,)
+    arcs: Tensor  # (ways, most arcs), padded with arc 0
+    inner: Tensor  # (steps,), the places in the flattened `arcs` that another real arc follows
+
+
+def moved(batch: Batch, device: torch.device) -> Batch:
+    """Start copying nested named tuples of tensors to a device."""
+    parts: Any = batch
+    if isinstance(parts, Tensor):
+        source = parts.pin_memory() if device.type == "cuda" else parts  # or the copy would wait
+        return cast(Batch, source.to(device, non_blocking=device.type == "cuda"))
+    if isinstance(parts, tuple):
+        return cast(Batch, type(parts)(*(moved(part, device) for part in parts)))
+    return batch

@@ -29,7 +29,7 @@ from .score_table import ScoreTable
 from .task import JobTask
 from .train_form import TrainForm
 from .verdict import evidence, verdict
-from .widgets import Status
+from .widgets import Status, saved_in
 
 _ICONS = {"better": "mIconSuccess.svg", "worse": "mIconWarning.svg"}
 
@@ -95,6 +95,7 @@ class TrainDialog(QDialog):
     def _reset(self) -> None:
         self._trained: Path | None = None  # the file of the curves
         self._replaced_ns: int | None = None  # when an older model in that file was written
+        self._finished = False  # that file's training, which then cannot be resumed
         self.curves.clear()
         self._tell(TRAIN.help)
 
@@ -126,20 +127,24 @@ class TrainDialog(QDialog):
         return None if is_stale else path
 
     def _show_state(self) -> None:
-        idle, has_model = self.runner.task is None, self._model() is not None
+        idle, model = self.runner.task is None, self._model()
+        finished = self._finished and model == self._trained
         self.form.setEnabled(idle)
-        self.runner.buttons["Resume"].setEnabled(has_model)
-        self.use_button.setEnabled(idle and has_model)
+        self.runner.buttons["Resume"].setEnabled(model is not None and not finished)
+        self.use_button.setEnabled(idle and model is not None)
 
     def _show_outcome(self, task: JobTask) -> None:
         summary = task.summary
-        paragraphs = verdict(summary), f"{evidence(summary)}\nSaved in {summary['out']}"
+        paragraphs = verdict(summary), f"{evidence(summary)}\nSaved as {Path(summary['out']).name}"
         self._tell("\n\n".join(paragraphs), _ICONS.get(summary["verdict"], "mIconInfo.svg"))
+        self.status.setToolTip(saved_in(summary["out"]))
         held_out = summary["held_out"]
         self.scores.show_scores(
             {"Starting model": held_out["before"], "New model": held_out["after"]}
         )
         self.scores.show()
+        self._finished = True
+        self._show_state()
 
     def _show_cancelled(self) -> None:
         if model := self._model():
@@ -153,6 +158,7 @@ class TrainDialog(QDialog):
     def _tell(self, text: str, icon: str = "mIconInfo.svg") -> None:
         self.scores.hide()
         self.status.tell(text, icon)
+        self.status.setToolTip("")
 
     def _use(self) -> None:
         if model := self._model():

@@ -37,7 +37,7 @@ class TrainForm(QWidget):
             if parameter.name not in _FROM_DOCK | _BY_BUTTON:
                 form = advanced if parameter.advanced else plain
                 form.addRow(parameter.label, Field(parameter, self.choices))
-        plain.addRow(plain_label("The model will hold the cells' positions, but no record or id."))
+        plain.addRow(plain_label("The model keeps the cells' positions, but no record."))
         self.advanced.setCollapsed(True)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)

@@ -103,8 +103,8 @@ class Run:
             raise JobError(ending["error"])
         QgsMessageLog.logMessage(log.read_text("utf-8", "replace"), "CellTrail")
         raise JobError(
-            f"The engine stopped unexpectedly (status {child.returncode}). Check that CellTrail"
-            f" is installed for {self._python}. The Log Messages panel has the details."
+            f"The engine stopped unexpectedly (status {child.returncode}). The Log Messages panel"
+            f" has the details. If no job runs, check that {self._python} has CellTrail installed."
         )
 
     def _steer(self, child: subprocess.Popen[bytes], request: dict[str, Any]) -> None:

@@ -36,10 +36,10 @@ class JobRunner(QWidget):
         self.cancel_button.clicked.connect(self._cancel)
         self.progress = QProgressBar()
         self._progress_row = row(self.progress, self.cancel_button)
-        self._message = plain_label()
+        self.message = plain_label()
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
-        for widget in (self._button_row, self._progress_row, self._message):
+        for widget in (self._button_row, self._progress_row, self.message):
             layout.addWidget(widget)
         self._set_task(None)
         QgsProject.instance().cleared.connect(self._abandon)
@@ -69,7 +69,7 @@ class JobRunner(QWidget):
 
     def _cancel(self) -> None:
         if self.task:
-            self._message.setText("Cancelling…")
+            self.message.setText("Cancelling…")
             self.task.cancel()
 
     def _abandon(self) -> None:
@@ -93,17 +93,17 @@ class JobRunner(QWidget):
         busy = task is not None
         self.progress.setValue(0)
         self.progress.resetFormat()
-        self._message.setText("Starting…")
+        self.message.setText("Starting…")
         self._button_row.setVisible(not busy)
         self._progress_row.setVisible(busy)
-        self._message.setVisible(busy)
+        self.message.setVisible(busy)
         self.busy_changed.emit(busy)
 
     def _show_progress(self, percent: int, message: str, figures: Figures) -> None:
         if not self.task or self.task.isCanceled():
             return
         self.progress.setValue(percent)
-        self._message.setText(message)
+        self.message.setText(message)
         if "left_s" in figures:
             self.progress.setFormat(f"{_duration(figures['left_s'])} left")
         if figures:

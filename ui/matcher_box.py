@@ -8,7 +8,7 @@ from qgis.core import Qgis
 from qgis.gui import QgisInterface
 from qgis.PyQt.QtWidgets import QFormLayout, QGroupBox, QPushButton
 
-from ..core.parameters import EVALUATE, MATCH, TRAIN
+from ..core.parameters import MATCH, TRAIN
 from .choices import Choices
 from .fields import Field
 from .train_dialog import TrainDialog
@@ -16,7 +16,6 @@ from .verdict import verdict
 from .widgets import row
 
 _LEARNED = "dmm"
-_MODEL = next(p for p in (*MATCH.parameters, *EVALUATE.parameters) if p.name == "model")
 
 
 class MatcherBox(QGroupBox):
@@ -31,12 +30,12 @@ class MatcherBox(QGroupBox):
         self.train_button = QPushButton("Train…")
         self.train_button.setToolTip(TRAIN.help)
         self.train_button.clicked.connect(self._show_dialog)
-        self._model = Field(_MODEL, choices)
+        self._model = Field(MATCH["model"], choices)
         layout = QFormLayout(self)
         layout.addRow(
             MATCH["method"].label, row(Field(MATCH["method"], choices), self.train_button)
         )
-        layout.addRow(_MODEL.label, self._model)
+        layout.addRow(MATCH["model"].label, self._model)
         self._follow_method()
         self.dialog.runner.busy_changed.connect(self._follow_training)
         self.dialog.runner.succeeded.connect(lambda task: self._announce(verdict(task.summary)))

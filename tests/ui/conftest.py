@@ -3,6 +3,7 @@
 import json
 import subprocess
 import tempfile
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -35,6 +36,7 @@ TRIPS = {
     "o'north <b>": ("bob", "a1 a2 nowhere a3"),
     "lone": ("bob", "b2"),
 }
+WAYS = ("a1 b1 c1 c2 c3", "a3 b3 c3 c2 c1", "c1 b1 a1 a2 a3", "a2 b2 c2 c3 b3")
 COMMUTES = {"ann": ("a1", "b1", "c1"), "o'bob": ("a3", "b3", "c3")}
 
 
@@ -54,7 +56,7 @@ def cache(kernels, tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture
-def town(tmp_path):
+def files(tmp_path):
     towers, records, roads = (tmp_path / n for n in ("towers.csv", "records.csv", "roads.geojson"))
     towers.write_text(
         "cell_id,lon,lat\n"
@@ -78,6 +80,12 @@ def town(tmp_path):
 
 
 @pytest.fixture
+def town(files):
+    """With the search, which starts sooner and does not change with the shipped weights."""
+    return {**files, "method": "search"}
+
+
+@pytest.fixture
 def days(town, tmp_path):
     """Two days in Berlin's summer time, two hours ahead of UTC, of two people who drive to work."""
     rows = ["user_id,time,lon,lat"]
@@ -96,6 +104,20 @@ def days(town, tmp_path):
     records = tmp_path / "days.csv"
     records.write_text("\n".join([*rows, rows[1], ""]))  # with one duplicate
     return {"records": str(records), "roads": town["roads"]}
+
+
+@pytest.fixture
+def drives(files, tmp_path):
+    """Forty users' drives through the town, with their true routes."""
+    records, truth = ["trip_id,user_id,time,cell_id"], ["trip_id,wkt"]
+    for n in range(40):
+        cells = WAYS[n % len(WAYS)].split()
+        records += [f"t{n},u{n},2024-05-06T08:0{2 * k}:00Z,{cell}" for k, cell in enumerate(cells)]
+        points = ", ".join("{} {}".format(*CROSSINGS[cell]) for cell in cells)
+        truth += [f't{n},"LINESTRING ({points})"']
+    Path(files["records"]).write_text("\n".join(records))
+    (tmp_path / "truth.csv").write_text("\n".join(truth))
+    return {**files, "truth": str(tmp_path / "truth.csv")}
 
 
 @pytest.fixture
@@ -144,9 +166,12 @@ def user(dock, qgis_iface, qtbot):
         dock.setFloating(True)
         dock.show()
 
+    def click(runner, button):
+        runner.buttons[button].click()
+        wait(lambda: not runner.task)
+
     def match(button="Match"):
-        dock.match.runner.buttons[button].click()
-        wait(lambda: not dock.match.runner.task)
+        click(dock.match.runner, button)
 
     def pick_layer(table, layer, parent=dock):
         QgsProject.instance().addMapLayer(layer)
@@ -189,7 +214,7 @@ def user(dock, qgis_iface, qtbot):
         renderer.stopRender(context)
         return sorted(values)
 
-    steps = (drawn, wait, show_dock, match, pick_layer, control, table, messages)
+    steps = (drawn, wait, show_dock, click, match, pick_layer, control, table, messages)
     return SimpleNamespace(**{step.__name__: step for step in steps})
 
 

@@ -108,7 +108,7 @@ def test_qgis_process_matches_a_gzipped_file(town, tmp_path):
 
     packed = tmp_path / "records.csv.gz"
     packed.write_bytes(gzip.compress(Path(town["records"]).read_bytes()))
-    values = {**town, "records": packed, "method": "search", "out": tmp_path / "out.gpkg"}
+    values = {**town, "records": packed, "out": tmp_path / "out.gpkg"}
     qgis_process("plugins", "enable", "celltrail")
     printed = qgis_process(
         "run", "celltrail:match", "--json", "--", *(f"{k}={v}" for k, v in values.items())

@@ -112,6 +112,7 @@ def test_a_selected_stay_or_the_picked_user_limits_the_match(dock, user, days):
     user.match()
     assert user.messages() == []
     assert "Trips matched: 4 of 4" in result.counts.text()
+    assert "Matched by the search" in result.counts.text()  # as GPS is, whatever the method
 
 
 def test_play_runs_through_all_days_or_the_picked_one(dock, user, days, controller):

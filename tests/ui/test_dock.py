@@ -12,8 +12,8 @@ def select(layer, trip_id):
     layer.selectByIds([f.id() for f in layer.getFeatures() if f["trip_id"] == trip_id])
 
 
-def test_three_files_and_a_click_give_a_styled_group(dock, user, town, project, monkeypatch):
-    for table, path in town.items():
+def test_three_files_and_a_click_give_a_styled_group(dock, user, files, project, monkeypatch):
+    for table, path in files.items():
         monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_, path=path: (path, ""))
         user.control(dock, table).browse()
     user.match()
@@ -33,7 +33,23 @@ def test_three_files_and_a_click_give_a_styled_group(dock, user, town, project, 
     counts = dock.match.result.counts.text()
     assert "Trips matched: 2 of 3\nUnmatched:" in counts
     assert "Records used: 7 of 8\nSet aside:" in counts
+    assert "Matched by DMM\nTimes" in counts
     assert len(list(Path(project.homePath()).glob("celltrail-results/*.gpkg"))) == 1
+
+
+def test_the_search_leaves_a_chosen_model_aside(dock, user, files):
+    dock.choices.replace({**files, "model": "mine.safetensors"})
+    user.control(dock, "method").setCurrentText("search")
+    assert not user.control(dock, "model").isEnabled()
+    user.match()
+    assert "Matched by the search" in dock.match.result.counts.text()
+
+
+def test_a_damaged_model_is_one_message(dock, user, files):
+    dock.choices.replace({**files, "model": files["towers"]})
+    user.match()
+    (message,) = user.messages()
+    assert "is damaged" in message
 
 
 def test_picking_shows_one_trip_also_in_a_moved_project(dock, user, town, project, tmp_path):

@@ -18,11 +18,6 @@ def truth(tmp_path):
     return str(path)
 
 
-def evaluate(user, box):
-    box.runner.buttons["Evaluate"].click()
-    user.wait(lambda: not box.runner.task)
-
-
 def test_the_result_is_scored_and_keeps_its_scores(dock, user, town, truth):
     box, view = dock.evaluate, dock.evaluate.view
     dock.choices.replace(town)
@@ -32,11 +27,11 @@ def test_the_result_is_scored_and_keeps_its_scores(dock, user, town, truth):
     scored = dock.match.result.layers["routes"]
     box.setCollapsed(False)
     assert box.truth.isVisible()
-    evaluate(user, box)
+    user.click(box.runner, "Evaluate")
     assert box.problem.label.text() == "Choose the true routes or GPS."
 
     user.pick_layer("truth", QgsVectorLayer(truth, "Truth"), box)
-    evaluate(user, box)
+    user.click(box.runner, "Evaluate")
     assert box.problem.isHidden()
     assert float(view.totals.text().split()[1]) == pytest.approx(0.5, abs=0.1)
     assert "Trips scored: 2\nNot scored:\n  • no truth: 1" in view.totals.text()

@@ -9,8 +9,6 @@ from qgis.core import QgsProcessingFeedback
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtWidgets import QMessageBox
 
-from celltrail.core.parameters import TRAIN
-from celltrail.ui.algorithm import JobAlgorithm
 from celltrail.ui.verdict import verdict
 
 FIGURES = [
@@ -57,11 +55,6 @@ def dialog(dock, town):
     return dock.match.matcher.dialog
 
 
-def finish(user, dialog, button="Train"):
-    dialog.runner.buttons[button].click()
-    user.wait(lambda: not dialog.runner.task)
-
-
 def start(user, dialog):
     dialog.runner.buttons["Train"].click()
     user.wait(lambda: dialog.curves.by_name["validation_f1"].points)
@@ -72,34 +65,35 @@ def cancel(user, dialog):
     user.wait(lambda: not dialog.runner.task)
 
 
-def test_training_takes_the_docks_data_and_its_own_settings(dock, dialog, user, trainer, town):
+def test_training_takes_the_docks_data_and_its_own_settings(dock, dialog, user, trainer, files):
     of_match = {"model": "match.safetensors", "out": "match.gpkg", "turn_penalty": 5, "seed": 3}
-    dock.choices.replace({**town, **of_match, "timezone": "UTC"})
+    dock.choices.replace({**files, **of_match, "timezone": "UTC"})
     user.control(dialog, "labels").setCheckedItems(["search", "simulator"])
     user.control(dialog, "learning_rate").setValue(0.00025)
     user.control(dialog, "dropout").setValue(0.15)
     trainer.will(summary=summary())
-    finish(user, dialog)
+    user.click(dialog.runner, "Train")
 
     asked = trainer.asked()
     assert Path(asked.pop("out")).match("celltrail-results/train *.safetensors")
     own = {"labels": ["search", "simulator"], "learning_rate": 0.00025, "dropout": 0.15}
-    assert asked == {**town, **own, "timezone": "UTC", "overwrite": False}
+    assert asked == {**files, **own, "timezone": "UTC", "overwrite": False}
 
 
 def test_a_finished_training_shows_both_models_and_is_used(dock, dialog, user, trainer):
     assert not dialog.use_button.isEnabled()
     trainer.will(summary=summary())
-    finish(user, dialog)
+    user.click(dialog.runner, "Train")
     assert dialog.scores.isVisible()
     assert user.table(dialog.scores) == {
         "Starting model": ["0.820", "0.780", "0.800"],
         "New model": ["0.840", "0.820", "0.830"],
     }
     assert dialog.status.label.text().startswith("The new model is better")
+    assert not dialog.runner.buttons["Resume"].isEnabled()
     dialog.use_button.click()
     assert dock.choices.values["model"] == trainer.asked()["out"]
-    assert dock.choices.values["method"] == "dmm"
+    assert user.control(dock, "method").currentText() == "dmm"
 
 
 @pytest.mark.parametrize(
@@ -137,7 +131,7 @@ def test_a_cancelled_training_resumes_its_curves(dialog, user, trainer):
     assert dialog.use_button.isEnabled()
 
     trainer.will([{"seconds": 90, "left_s": 10, "loss": 0.6}], summary=summary())
-    finish(user, dialog, "Resume")
+    user.click(dialog.runner, "Resume")
     assert (trainer.asked()["out"], trainer.asked()["resume"]) == (model, True)
     assert dialog.curves.by_name["loss"].points == [(1, 0.9), (1.5, 0.6)]
 
@@ -167,7 +161,7 @@ def test_only_cancel_stops_a_training(dialog, user, trainer, qtbot):
 
 def test_a_closed_dialogs_outcome_is_told_in_the_message_bar(dock, dialog, user, trainer):
     trainer.will(summary=summary())
-    finish(user, dialog)
+    user.click(dialog.runner, "Train")
     assert user.messages() == []
     dialog.runner.buttons["Train"].click()
     dialog.close()
@@ -179,10 +173,10 @@ def test_a_closed_dialogs_outcome_is_told_in_the_message_bar(dock, dialog, user,
 
 def test_problems_are_told_in_the_dialog(dock, dialog, user, trainer):
     trainer.will(saves=False, error="<b>No GPU")
-    finish(user, dialog)
+    user.click(dialog.runner, "Train")
     assert dialog.status.label.text() == "<b>No GPU"
     dock.choices.choose("roads", None)
-    finish(user, dialog)
+    user.click(dialog.runner, "Train")
     assert "Choose the roads" in dialog.status.label.text()
 
 
@@ -201,9 +195,9 @@ def test_the_project_keeps_the_trainings_settings(dialog, user, project):
 )
 def test_processing_trains_and_logs_the_verdict(plugin, trainer, town, labels, expected):
     trainer.will(summary=summary("unverified", "search"))
-    feedback, algorithm = QgsProcessingFeedback(), JobAlgorithm(TRAIN).create()
+    feedback = QgsProcessingFeedback()
     values = {**town, "labels": labels, "model": "a.safetensors", "out": "TEMPORARY_OUTPUT"}
-    outputs = processing.run(algorithm, values, feedback=feedback)
+    outputs = processing.run("celltrail:train", values, feedback=feedback)
     assert outputs["out"].endswith(".safetensors")
     asked = trainer.asked()
     assert (asked.get("labels"), asked["model"]) == (expected, "a.safetensors")

@@ -1,0 +1,40 @@
+"""Training with the real engine. `test_train.py` scripts the cases that it reaches only slowly."""
+
+import json
+
+from qgis import processing
+from qgis.PyQt.QtCore import Qt
+
+
+def test_a_model_is_trained_stopped_resumed_used_and_evaluated(dock, user, drives):
+    dock.choices.replace({**drives, "method": "search"})
+    dock.match.matcher.train_button.click()
+    dialog = dock.match.matcher.dialog
+    runner, minutes = dialog.runner, user.control(dialog, "minutes")
+    runner.buttons["Train"].click()
+    user.wait(lambda: runner.message.text() == "Making labels" or not runner.task)
+    runner.cancel_button.click()
+    user.wait(lambda: not runner.task)
+    assert dialog.status.label.text().startswith("Cancelled. You can resume")
+
+    minutes.setValue(0.1)
+    user.click(runner, "Resume")
+    assert user.table(dialog.scores).keys() == {"Starting model", "New model"}
+    assert "your truth" in dialog.status.label.text()
+    assert all(curve.points for curve in dialog.curves.by_name.values())
+
+    dialog.use_button.click()
+    user.match()
+    report = dock.match.result.counts.text()
+    assert "Matched by DMM\nCells that the model knows: 9 of 9" in report
+    user.click(dock.evaluate.runner, "Evaluate")
+    assert dock.evaluate.view.plots.findItems("Cells", Qt.MatchFlag.MatchExactly)
+    assert not dock.evaluate.caution.isHidden()
+
+
+def test_processing_trains_a_model_for_a_match(plugin, drives):
+    out = {"out": "TEMPORARY_OUTPUT"}
+    trained = processing.run("celltrail:train", {**drives, "truth": None, "minutes": 0.1, **out})
+    assert json.loads(trained["summary"])["verdict"] == "unverified"
+    matched = processing.run("celltrail:match", {**drives, "model": trained["out"], **out})
+    assert json.loads(matched["summary"])["model_cells"]["known"] == 9

@@ -61,8 +61,9 @@ class Links(NamedTuple):
         after = np.searchsorted(self.chainage_m, chainage_m, "right").clip(1, len(vertices) - 1)
         low, high = self.chainage_m[after - 1], self.chainage_m[after]
         share = (chainage_m - low) / np.maximum(high - low, 1e-9)
-        before: Floats = vertices[after - 1]
-        return before + share[:, None] * (vertices[after] - before)
+        before = vertices[after - 1]
+        places: Floats = before + share[:, None] * (vertices[after] - before)
+        return places
 
     def lines(self, start: Ints, link: Ints, from_m: Floats, to_m: Floats) -> tuple[Ints, Floats]:
         """Draw routes, given the flat layout of their legs. Return that of their vertices."""

@@ -50,6 +50,6 @@ def neighbourhoods(xy: Floats) -> list[Ints]:
 
 def _flattened(vector: Floats, chosen: Ints) -> Floats:
     """Project all vectors on the first two principal components of the chosen ones."""
-    centred = vector - vector[chosen].mean(axis=0, dtype=float)
+    centred = vector - vector[chosen].mean(axis=0)
     flat: Floats = centred @ np.linalg.svd(centred[chosen])[2][:2].T
     return flat

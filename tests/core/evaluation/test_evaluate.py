@@ -1,4 +1,7 @@
 import json
+import subprocess
+import sys
+from dataclasses import replace
 
 import geopandas
 import numpy as np
@@ -9,6 +12,7 @@ from matplotlib.figure import Figure
 
 import celltrail
 from celltrail.core import cli
+from celltrail.core.dmm.model_file import CellVectors, Model, write_model
 
 EAST = [(0, 0), (1500, 0), (3000, 0)]
 FIGURES = ("precision", "recall", "f1")
@@ -130,7 +134,7 @@ def test_a_trip_whose_gps_is_too_sparse_is_counted_and_not_scored(match, gps):
 
 
 @pytest.fixture
-def run(match, routes, tmp_path, monkeypatch, capsys):
+def run(town, match, routes, tmp_path, monkeypatch, capsys):
     """Run `evaluate` in a folder with one trip. Return the status and what was printed."""
     match({"=anna()": EAST}, out=tmp_path / "o.gpkg")
     truth = routes({"=anna()": EAST})
@@ -139,6 +143,10 @@ def run(match, routes, tmp_path, monkeypatch, capsys):
     truth.to_file(tmp_path / "truth.gpkg")
     truth.assign(trip_id="other").to_csv(tmp_path / "others.csv")
     truth.set_geometry(truth.transform(np.fliplr)).to_csv(tmp_path / "swapped.csv")
+    general = Model(hidden_size=8, without=[], calibration=[1, 0], weights={})
+    cells = CellVectors(town.degrees(EAST), np.zeros(3), np.eye(3, 64, dtype=np.float32))
+    write_model(general, tmp_path / "general.safetensors")
+    write_model(replace(general, cells=cells), tmp_path / "local.safetensors")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(cli.signal, "signal", lambda *_: None)
 
@@ -159,6 +167,23 @@ def test_the_summary_names_what_was_written(run, tmp_path):
     assert run("--overwrite")[0] == 0
 
 
+@pytest.mark.usefixtures("run")
+def test_cell_vectors_are_plotted_without_torch(tmp_path):
+    script = """
+import sys, celltrail
+given = {"routes": "o.gpkg", "truth": "truth.csv", "model": "local.safetensors", "out": "report"}
+print(celltrail.evaluate(**given)["plots"]["cells"], "torch" in sys.modules)"""
+    plot, has_torch = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert (tmp_path / plot).read_bytes().startswith(b"\x89PNG")
+    assert has_torch == "False"
+
+
+@pytest.mark.usefixtures("run")
+def test_a_model_needs_a_folder_for_its_plot():
+    with pytest.raises(celltrail.InputError, match="Give the folder as out"):
+        celltrail.evaluate(routes="o.gpkg", truth="truth.csv", model="local.safetensors")
+
+
 @pytest.mark.parametrize(
     ("more", "message"),
     [
@@ -170,6 +195,8 @@ def test_the_summary_names_what_was_written(run, tmp_path):
         ("--truth swapped.csv", "not swapped"),
         ("--columns trip_id=journey", "truth.csv has no column 'journey'"),
         ("--truth scores.csv --out . --overwrite", "scores.csv holds the truth"),
+        ("--model general.safetensors", "general.safetensors has no cell vectors"),
+        ("--model truth.csv", "no CellTrail matcher"),
         ("--out truth.csv", "cannot be written"),
     ],
 )

@@ -8,10 +8,30 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from qgis.gui import QgisInterface
 
-    from .core.api import InputError, evaluate, inspect, match, sample, stays, train
+    from .core.api import (
+        InputError,
+        compare,
+        evaluate,
+        inspect,
+        match,
+        refine,
+        sample,
+        stays,
+        train,
+    )
     from .plugin import CellTrailPlugin
 
-__all__ = ["InputError", "evaluate", "inspect", "match", "sample", "stays", "train"]
+__all__ = [
+    "InputError",
+    "compare",
+    "evaluate",
+    "inspect",
+    "match",
+    "refine",
+    "sample",
+    "stays",
+    "train",
+]
 
 
 def classFactory(iface: "QgisInterface") -> "CellTrailPlugin":  # noqa: N802

@@ -11,10 +11,21 @@ import pyogrio
 
 from . import jobs
 from .errors import InputError
-from .parameters import EVALUATE, INSPECT, MATCH, SAMPLE, STAYS, TRAIN, Job
+from .parameters import COMPARE, EVALUATE, INSPECT, MATCH, REFINE, SAMPLE, STAYS, TRAIN, Job
 from .results.stores import geometry_column
 
-__all__ = ["InputError", "Result", "evaluate", "inspect", "match", "sample", "stays", "train"]
+__all__ = [
+    "InputError",
+    "Result",
+    "compare",
+    "evaluate",
+    "inspect",
+    "match",
+    "refine",
+    "sample",
+    "stays",
+    "train",
+]
 
 Returned = TypeVar("Returned")
 
@@ -80,6 +91,8 @@ def _function(job: Job, wrap: Callable[[jobs.Summary], Returned]) -> Callable[..
 match = _function(MATCH, Result)
 stays = _function(STAYS, Result)
 train = _function(TRAIN, dict)
+refine = _function(REFINE, dict)
+compare = _function(COMPARE, Result)
 evaluate = _function(EVALUATE, dict)
 inspect = _function(INSPECT, dict)
 sample = _function(SAMPLE, dict)

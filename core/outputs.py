@@ -10,6 +10,8 @@ from .errors import InputError
 from .parameters import Job, Kind
 from .settings import Settings
 
+_INPUTS = (Kind.TABLE, Kind.LINES, Kind.MODEL, Kind.MATCHER)
+
 
 def check_target(job: Job, settings: Settings, suffix: str, may_replace: bool) -> None:
     """Refuse an `out` of the wrong kind, or one that would destroy something."""
@@ -20,9 +22,7 @@ def check_target(job: Job, settings: Settings, suffix: str, may_replace: bool) -
         return
     for parameter in job.parameters:
         source = getattr(settings, parameter.name)
-        if parameter.kind in (Kind.TABLE, Kind.LINES, Kind.MODEL) and isinstance(
-            source, str | Path
-        ):
+        if parameter.kind in _INPUTS and isinstance(source, str | Path):
             file = Path(str(source).partition("|layername=")[0])
             if file.exists() and out.exists() and out.samefile(file):
                 raise InputError(f"{out} holds the {parameter.name}. Choose another result file.")

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from .errors import InputError
-from .parameters import Job, Kind, Parameter
+from .parameters import SEARCH, Job, Kind, Parameter
 
 
 class Settings(SimpleNamespace):
@@ -38,6 +38,8 @@ def _checked(parameter: Parameter, value: Any) -> Any:
         return int(value) if whole else float(value)
     match parameter.kind:
         case Kind.MODEL | Kind.OUTPUT_FILE | Kind.OUTPUT_MODEL | Kind.OUTPUT_FOLDER:
+            return Path(value)
+        case Kind.MATCHER if value != SEARCH:
             return Path(value)
         case Kind.TABLE | Kind.LINES if isinstance(value, os.PathLike):
             return os.fspath(value)

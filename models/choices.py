@@ -4,6 +4,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 WINDOW = 6  # the fixes that the decoder attends to: half behind it, half ahead
 
@@ -57,6 +58,14 @@ class Forced(NamedTuple):
     route: Tensor  # (ways,)
     arcs: Tensor  # (ways, most arcs), padded with arc 0
     inner: Tensor  # (steps,), the places in the flattened `arcs` that another real arc follows
+
+    @classmethod
+    def along(cls, arcs: Tensor, route: Tensor | None = None) -> "Forced":
+        """Follow `arcs`: (ways, most arcs) of these routes, or (routes, ways, most arcs) of all."""
+        if route is None:
+            route = torch.arange(len(arcs), device=arcs.device).repeat_interleave(arcs.shape[1])
+        arcs = arcs.flatten(0, -2)
+        return cls(route, arcs, pad(arcs[:, 1:], (0, 1)).flatten().nonzero()[:, 0])
 
 
 def moved(batch: Batch, device: torch.device) -> Batch:

@@ -8,6 +8,21 @@ from qgis.PyQt.QtCore import QCoreApplication, QEventLoop
 from qgis.PyQt.QtWidgets import QDockWidget
 from qgis.utils import iface, plugins
 
+from celltrail.ui.job_runner import JobRunner
+
+# The Case study opens on a search that minds neither turns nor U-turns, against the shipped model.
+CARELESS = {"before": "search", "before_turn_penalty": 0.0, "before_u_turn_penalty": 0.0}
+
+
+def click(runner: JobRunner, button: str) -> None:
+    """Run a job of the dock to its end."""
+    runner.buttons[button].click()
+    task, loop = runner.task, QEventLoop()
+    task.ended.connect(loop.quit)
+    loop.exec()
+    if task.error:
+        raise RuntimeError(task.error)
+
 
 def main(town: Path) -> None:
     """Leave QGIS open on the result, or save a picture if nobody can see the window."""
@@ -27,16 +42,16 @@ def main(town: Path) -> None:
     tables = {"towers": str(town / "towers.csv"), "records": str(town / "days.csv")}
     dock.choices.replace({**tables, "roads": roads.id()})
     dock.show()
-    dock.match.runner.buttons["Match"].click()
-    task, loop = dock.match.runner.task, QEventLoop()
-    task.ended.connect(loop.quit)
-    loop.exec()
-    if task.error:
-        raise RuntimeError(task.error)
+    dock.choices.choose("truth", str(town / "true_routes.csv"))
+    dock.case_study.choices.update(CARELESS)
+    click(dock.case_study.runner, "Compare")
+    print(*map(dock.case_study.cases.cause.itemText, range(4)), sep="\n")
+    click(dock.match.runner, "Match")
     print(dock.match.result.counts.text(), flush=True)
     project.write()
 
     if "CELLTRAIL_HEADLESS" in os.environ:
+        loop = QEventLoop()
         iface.mapCanvas().mapCanvasRefreshed.connect(loop.quit)
         loop.exec()
         iface.mapCanvas().grab().save(str(town / "map.png"))

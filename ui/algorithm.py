@@ -18,7 +18,7 @@ from qgis.core import (  # type: ignore[attr-defined]
 )
 from qgis.PyQt.QtCore import Qt
 
-from ..core.parameters import TRAIN, Job
+from ..core.parameters import Job
 from . import results
 from .algorithm_parameters import define, read
 from .errors import CancelledError, JobError
@@ -80,7 +80,7 @@ class JobAlgorithm(QgsProcessingAlgorithm):
     ) -> dict[str, Any]:
         feedback = feedback or QgsProcessingFeedback()
         summary = self._execute(feedback)
-        if self._job is TRAIN:
+        if "verdict" in summary:
             feedback.pushInfo(verdict(summary))
         outputs = {"summary": json.dumps(summary)}
         if out := self._values.get("out"):

@@ -24,7 +24,7 @@ from qgis.core import (
 )
 from qgis.PyQt.QtCore import QFileInfo
 
-from ..core.parameters import Kind, Parameter
+from ..core.parameters import SEARCH, Kind, Parameter
 from .errors import JobError
 from .fields import FILE_FILTERS, crs_text
 
@@ -47,6 +47,7 @@ _DEFINITIONS: dict[Kind, tuple[Any, dict[str, Any]]] = {
     Kind.TABLE: (_LayerOrFile, {"types": [_TYPES.TypeVector]}),
     Kind.LINES: (_LayerOrFile, {"types": [_TYPES.TypeVectorLine]}),
     Kind.MODEL: (QgsProcessingParameterFile, _MODELS),
+    Kind.MATCHER: (QgsProcessingParameterFile, {"fileFilter": f"Models (*.safetensors {SEARCH})"}),
     Kind.OUTPUT_MODEL: (QgsProcessingParameterFileDestination, _MODELS),
     Kind.OUTPUT_FILE: (QgsProcessingParameterVectorDestination, {}),
     Kind.OUTPUT_FOLDER: (QgsProcessingParameterFolderDestination, {}),

@@ -10,11 +10,11 @@ from typing import Any
 from qgis.core import QgsProject
 from qgis.PyQt.QtCore import QObject, pyqtSignal
 
-from ..core.parameters import ROLES, Job
+from ..core.parameters import ROLES, SEARCH, Job
 from .errors import JobError
 
 _ROAD_SOURCES = ("roads", "place", "extent")  # choosing one drops the others
-_PATHS = (*ROLES, "model", "out")
+_PATHS = (*ROLES, "model", "before", "after", "out")
 
 
 class Choices(QObject):
@@ -38,6 +38,10 @@ class Choices(QObject):
             if values.get(table := role.partition(".")[0]) == self.values.get(table)
         }
         self.replace(values)
+
+    def update(self, values: Mapping[str, Any]) -> None:
+        """Set some values at once."""
+        self.replace({**self.values, **values})
 
     def replace(self, values: Mapping[str, Any]) -> None:
         """Set all values at once."""
@@ -99,7 +103,7 @@ class ProjectChoices(Choices):
         super().replace({**values, **paths})
 
     def _paths(self, values: Mapping[str, Any]) -> list[tuple[str, str]]:
-        chosen = [(name, values[name]) for name in _PATHS if name in values]
+        chosen = [(name, values[name]) for name in _PATHS if values.get(name, SEARCH) != SEARCH]
         return [(name, source) for name, source in chosen if not self._project.mapLayer(source)]
 
     def _forget_layers(self, layer_ids: list[str]) -> None:

@@ -46,7 +46,8 @@ class Curves(QWidget):
     def _curve(self, name: str) -> Curve:
         if name not in self.by_name:
             words = [word.upper() if word[-1:].isdigit() else word for word in name.split("_")]
-            self.by_name[name] = Curve(" ".join([words[0].title(), *words[1:]]))
+            title = " ".join([words[0].title(), *words[1:]])
+            self.by_name[name] = Curve(title.replace("U turn", "U-turn"))
             self.layout().addWidget(self.by_name[name])
         return self.by_name[name]
 
@@ -59,7 +60,7 @@ class Curve(QWidget):
         self.setAccessibleName(title)
         self.points: list[tuple[float, float]] = []  # minutes, value
         self._end_min = 0.0
-        self.setMinimumSize(self.fontMetrics().height() * 20, self.fontMetrics().height() * 8)
+        self.setMinimumSize(self.fontMetrics().height() * 20, self.fontMetrics().height() * 6)
 
     def add(self, minutes: float, value: float) -> None:
         """Add a point, in place of any later ones: a resumed job goes back to what it had saved."""

@@ -1,9 +1,15 @@
 """The CellTrail panel."""
 
+from __future__ import annotations
+
+from typing import Any
+
 from qgis.gui import QgisInterface, QgsDockWidget, QgsScrollArea
 from qgis.PyQt.QtCore import QEvent
-from qgis.PyQt.QtWidgets import QApplication, QFrame, QVBoxLayout, QWidget
+from qgis.PyQt.QtWidgets import QApplication, QFrame, QTabWidget, QVBoxLayout, QWidget
 
+from ..core.parameters import REFINE
+from .case_page import CasePage
 from .choices import ProjectChoices
 from .engine_box import EngineBox
 from .evaluate_box import EvaluateBox
@@ -19,24 +25,53 @@ class Dock(QgsDockWidget):
         self.choices = ProjectChoices(self, "choices")
         self.match = MatchPage(iface, self.choices)
         self.evaluate = EvaluateBox(self, iface, self.choices, self.match.result)
+        self.case_study = CasePage(iface, self.choices)
         self.engine = EngineBox()
         self.engine.changed.connect(self.match.inspect_inputs)
-        content = QWidget()
+        self.tabs = QTabWidget()
+        self.tabs.setDocumentMode(True)
+        self._add_page("Match", self.match, self.evaluate).addWidget(self.engine)
+        self._add_page("Case study", self.case_study)
+        self.tabs.setMinimumWidth(self.fontMetrics().averageCharWidth() * 56)
+        self.setWidget(self.tabs)
+        self.match.loaded.connect(lambda: self.reveal(self.match.result))
+        self.evaluate.scored.connect(lambda: self.reveal(self.evaluate.view))
+        self.case_study.refining_asked.connect(self._offer_refining)
+        for page in self.match.matcher.dialog.pages.values():
+            page.trained.connect(self._offer_comparing)
+            page.comparing_asked.connect(self._compare)
+
+    def reveal(self, widget: QWidget) -> None:
+        """Turn to a widget's page, and scroll to it."""
+        QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)  # it may have just grown
+        for page in self.tabs.findChildren(QgsScrollArea, "page"):
+            if page.isAncestorOf(widget):
+                self.tabs.setCurrentWidget(page)
+                page.ensureWidgetVisible(widget)
+
+    def _add_page(self, title: str, *parts: QWidget) -> QVBoxLayout:
+        content, scroller = QWidget(), QgsScrollArea()
         layout = QVBoxLayout(content)
-        layout.addWidget(self.match)
-        layout.addWidget(self.evaluate)
+        for part in parts:
+            layout.addWidget(part)
         layout.addStretch()
-        layout.addWidget(self.engine)
-        scroller = QgsScrollArea()
+        scroller.setObjectName("page")
         scroller.setFrameShape(QFrame.Shape.NoFrame)
         scroller.setWidgetResizable(True)
         scroller.setWidget(content)
-        scroller.setMinimumWidth(self.fontMetrics().averageCharWidth() * 56)
-        self.setWidget(scroller)
-        self._scroller = scroller
-        self.match.loaded.connect(lambda: self._reveal(self.match.result))
-        self.evaluate.scored.connect(lambda: self._reveal(self.evaluate.view))
+        self.tabs.addTab(scroller, title)
+        return layout
 
-    def _reveal(self, widget: QWidget) -> None:
-        QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)  # it has only just grown
-        self._scroller.ensureWidgetVisible(widget)
+    def _offer_refining(self, values: dict[str, Any]) -> None:
+        dialog = self.match.matcher.dialog
+        dialog.pages[REFINE.name].form.choices.update(values)
+        dialog.bring_up(REFINE)
+
+    def _offer_comparing(self, before: str, after: str) -> None:
+        self.case_study.choices.update({"before": before, "after": after})
+
+    def _compare(self) -> None:
+        self.match.matcher.dialog.accept()
+        self.reveal(self.case_study.runner)
+        if not self.case_study.runner.task:
+            self.case_study.runner.buttons["Compare"].click()

@@ -23,6 +23,7 @@ from qgis.PyQt.QtWidgets import QComboBox, QFileDialog, QWidget
 from ..core.parameters import Kind, Parameter
 from . import results
 from .choices import Choices
+from .matcher_picker import MatcherPicker
 from .widgets import fill_row, tool_button
 from .zone_box import ZoneBox
 
@@ -165,6 +166,11 @@ def _file(parameter: Parameter) -> _Editor:
     return _Editor(box, box.fileChanged, box.filePath, lambda path: box.setFilePath(path or ""))
 
 
+def _matcher(parameter: Parameter) -> _Editor:
+    picker = MatcherPicker(FILE_FILTERS[Kind.MODEL])
+    return _Editor(picker, picker.picked, picker.box.currentData, picker.show_matcher)
+
+
 def _text(parameter: Parameter) -> _Editor:
     box = QgsFilterLineEdit()
     box.setPlaceholderText(_HINTS.get(parameter.name, ""))
@@ -234,6 +240,7 @@ _EDITORS: dict[Kind, Callable[[Parameter], _Editor]] = {
     Kind.TABLE: _source,
     Kind.LINES: _source,
     Kind.MODEL: _file,
+    Kind.MATCHER: _matcher,
     Kind.OUTPUT_FILE: _file,
     Kind.OUTPUT_MODEL: _file,
     Kind.TEXT: _text,

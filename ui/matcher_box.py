@@ -26,10 +26,9 @@ class MatcherBox(QGroupBox):
         self._iface = iface
         self._choices = choices
         self.dialog = TrainDialog(self, iface, choices)
-        self.dialog.model_chosen.connect(self._use_model)
         self.train_button = QPushButton("Train…")
         self.train_button.setToolTip(TRAIN.help)
-        self.train_button.clicked.connect(self._show_dialog)
+        self.train_button.clicked.connect(lambda: self.dialog.bring_up())
         self._model = Field(MATCH["model"], choices)
         layout = QFormLayout(self)
         layout.addRow(
@@ -37,9 +36,11 @@ class MatcherBox(QGroupBox):
         )
         layout.addRow(MATCH["model"].label, self._model)
         self._follow_method()
-        self.dialog.runner.busy_changed.connect(self._follow_training)
-        self.dialog.runner.succeeded.connect(lambda task: self._announce(verdict(task.summary)))
-        self.dialog.runner.failed.connect(lambda why: self._announce(f"Training failed. {why}"))
+        for page in self.dialog.pages.values():
+            page.model_chosen.connect(self._use_model)
+            page.runner.busy_changed.connect(self._follow_training)
+            page.runner.succeeded.connect(lambda task: self._announce(verdict(task.summary)))
+            page.runner.failed.connect(lambda why: self._announce(f"Training failed. {why}"))
         choices.changed.connect(self._follow_method)
 
     def takes_model(self) -> bool:
@@ -49,7 +50,8 @@ class MatcherBox(QGroupBox):
     def _follow_method(self) -> None:
         self._model.setEnabled(self.takes_model())
 
-    def _follow_training(self, busy: bool) -> None:
+    def _follow_training(self) -> None:
+        busy = any(page.runner.task for page in self.dialog.pages.values())
         self.train_button.setText("Training…" if busy else "Train…")
 
     def _announce(self, outcome: str) -> None:
@@ -58,10 +60,5 @@ class MatcherBox(QGroupBox):
             text = html.escape(f"{outcome} Click Train… to go on.", quote=False)
             self._iface.messageBar().pushMessage("CellTrail", text, Qgis.MessageLevel.Info, 0)
 
-    def _show_dialog(self) -> None:
-        self.dialog.show()
-        self.dialog.raise_()
-        self.dialog.activateWindow()
-
     def _use_model(self, path: str) -> None:
-        self._choices.replace({**self._choices.values, "method": _LEARNED, "model": path})
+        self._choices.update({"method": _LEARNED, "model": path})

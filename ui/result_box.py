@@ -9,6 +9,7 @@ from qgis.gui import QgisInterface
 from qgis.PyQt.QtCore import QTimeZone, pyqtSignal
 from qgis.PyQt.QtWidgets import QGroupBox, QVBoxLayout
 
+from ..core.parameters import MATCH, STAYS
 from . import results
 from .day_picker import DayPicker
 from .pick_tool import PickTool
@@ -92,7 +93,7 @@ class ResultBox(QGroupBox):
         for layer in layers:
             if results.style_of(layer) in _PICKABLE:
                 layer.selectionChanged.connect(self._follow_selection)
-        for result in dict.fromkeys(filter(None, map(results.result_of, layers))):
+        for result in results.results_of(layers, MATCH, STAYS):
             results.show_picked(result)  # a project saves what was picked, but no selection
             self._use(result)
         self.changed.emit()
@@ -103,8 +104,7 @@ class ResultBox(QGroupBox):
         self.changed.emit()
 
     def _use_topmost(self) -> None:
-        layers = QgsProject.instance().layerTreeRoot().layerOrder()
-        self._use(next(filter(None, map(results.result_of, layers)), ""))
+        self._use(results.topmost(MATCH, STAYS))
 
     def _follow_selection(self) -> None:
         layer = cast("QgsVectorLayer", self.sender())

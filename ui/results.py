@@ -9,7 +9,7 @@ import json
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from qgis.core import (
     QgsCoordinateReferenceSystem,
@@ -27,7 +27,9 @@ from qgis.core import (
 from qgis.gui import QgisInterface
 from qgis.PyQt.QtCore import QSignalBlocker
 
+from ..core.parameters import Job
 from . import playback, sources
+from .case_symbols import CASE_RENDERERS
 from .record_labels import record_labels
 from .run import Summary
 from .stay_symbols import stay_renderer
@@ -38,22 +40,34 @@ RESOURCES = Path(__file__).parents[1] / "resources"
 class _Layer(NamedTuple):
     table: str
     title: str
-    needs: str  # an entry of the summaries of those results that have the layer
+    needs: str = "job"  # an entry of the summaries of those results that have the layer
 
 
-# From the top of the map down, by the name of the style in resources/styles.
-_LAYERS = {
+# Each job's layers from the top of the map down, by the name of the style.
+_TRAVEL = {
     "picked_records": _Layer("records", "Records of the picked trip", "routes"),
     "picked_stays": _Layer("stays", "Stays of the picked day", "stays"),
     "picked_route": _Layer("routes", "Picked routes", "routes"),
     "stays": _Layer("stays", "Stays", "stays"),
     "routes": _Layer("routes", "Routes", "routes"),
     "leaving": _Layer("routes", "Routes that leave the map", "routes_leaving_map"),
-    "towers": _Layer("towers", "Towers", "records"),
+    "towers": _Layer("towers", "Towers"),
     "trips": _Layer("trips", "Trips", "stays"),
     "unmatched": _Layer("unmatched", "Unmatched trips", "unmatched"),
 }
-_FADING, _FADED_OPACITY = ("stays", "leaving", "routes"), 0.2
+_LAYERS = {
+    "match": _TRAVEL,
+    "stays": _TRAVEL,
+    "compare": {
+        "picked_records": _Layer("case_records", "Records of the case"),
+        "case_turns": _Layer("case_turns", "Turns of the case"),
+        "case_routes": _Layer("case_routes", "Routes of the case"),
+        "link_changes": _Layer("link_changes", "Links that changed"),
+        "cases": _Layer("cases", "Cases"),
+    },
+}
+_FADED_OPACITY = {"stays": 0.2, "leaving": 0.2, "routes": 0.2, "link_changes": 0.0}
+_WITH_LEGEND = (*_FADED_OPACITY, *CASE_RENDERERS)
 _RESULT, _STYLE, _SUMMARY = "celltrail/result", "celltrail/style", "celltrail/summary"
 # Room for the towers around a route and for the labels of stays, also if there is only one.
 _ZOOM_SCALE, _ZOOM_MARGIN_DEG = 1.2, 0.005
@@ -61,17 +75,15 @@ _ZOOM_SCALE, _ZOOM_MARGIN_DEG = 1.2, 0.005
 
 def open_layers(summary: Summary) -> list[QgsVectorLayer]:
     """Open and style the layers that a job wrote, if any. Safe outside the main thread."""
-    if not summary.get("out", "").lower().endswith(".gpkg"):
-        return []
     result = uuid.uuid4().hex
     options = QgsVectorLayer.LayerOptions(loadDefaultStyle=False)
     layers = []
-    for style, (table, title, needs) in _LAYERS.items():
+    for style, (table, title, needs) in _LAYERS.get(summary.get("job", ""), {}).items():
         if needs not in summary or (style == "leaving" and not summary[needs]):
             continue
         layer = QgsVectorLayer(f"{summary['out']}|layername={table}", title, "ogr", options)
         if layer.isValid():  # there are no towers if the records carry positions
-            _dress(layer, style)
+            _dress(layer, style, table)
             layer.setCustomProperty(_RESULT, result)
             layer.setCustomProperty(_STYLE, style)
             layer.setCustomProperty(_SUMMARY, json.dumps(summary))
@@ -79,12 +91,14 @@ def open_layers(summary: Summary) -> list[QgsVectorLayer]:
     return layers
 
 
-def _dress(layer: QgsVectorLayer, style: str) -> None:
+def _dress(layer: QgsVectorLayer, style: str, table: str) -> None:
     if (file := RESOURCES / "styles" / f"{style}.qml").exists():
         layer.loadNamedStyle(str(file))
-    if _LAYERS[style].table == "stays":
+    if table == "stays":
         layer.setRenderer(stay_renderer(picked=style == "picked_stays"))
-    if _LAYERS[style].table in ("stays", "routes"):
+    if style in CASE_RENDERERS:
+        layer.setRenderer(CASE_RENDERERS[style]())
+    if table in ("stays", "routes"):
         playback.enable(layer)
 
 
@@ -100,7 +114,7 @@ def add_group(layers: list[QgsVectorLayer], name: str) -> None:
     group = QgsLayerTreeGroup(name)
     group.setCustomProperty(_RESULT, result_of(layers[0]))
     for layer in layers:
-        group.addLayer(layer).setExpanded(style_of(layer) in _FADING)  # the legends that matter
+        group.addLayer(layer).setExpanded(style_of(layer) in _WITH_LEGEND)
     group.setExpanded(False)  # QGIS 3.22 opens a group only on a change
     root.insertChildNode(0, group)
     group.setExpanded(True)
@@ -132,6 +146,18 @@ def layers_of(result: str) -> dict[str, QgsVectorLayer]:
 def result_of(layer: QgsMapLayer) -> str:
     """Return the id of the result that a layer belongs to, or ""."""
     return str(layer.customProperty(_RESULT, ""))
+
+
+def results_of(layers: Iterable[Any], *jobs: Job) -> list[str]:
+    """Return the results of these jobs that any of the layers belong to, in their order."""
+    names = [job.name for job in jobs]
+    own = (layer for layer in layers if result_of(layer) and summary_of(layer)["job"] in names)
+    return list(dict.fromkeys(map(result_of, own)))
+
+
+def topmost(*jobs: Job) -> str:
+    """Return the result of these jobs that is highest on the map, or ""."""
+    return next(iter(results_of(QgsProject.instance().layerTreeRoot().layerOrder(), *jobs)), "")
 
 
 def style_of(layer: QgsMapLayer) -> str:
@@ -193,16 +219,23 @@ def show_picked(
     labels = record_labels(rows(layers.get("picked_records"), "trip_id", trip) if trip else [])
     variables = {
         "picked_records": {"celltrail_trip": trip, "celltrail_labels": json.dumps(labels)},
+        "case_routes": {"celltrail_trip": trip},
+        "case_turns": {"celltrail_trip": trip},
         "picked_route": {"celltrail_routes": json.dumps(list(routes))},
         "picked_stays": {"celltrail_stays": json.dumps(stays or {})},
     }
     for style, layer in layers.items():
         if style in variables:
-            for name, text in variables[style].items():
-                QgsExpressionContextUtils.setLayerVariable(layer, name, text)
-            layer.triggerRepaint()
-        elif style in _FADING:
-            layer.setOpacity(_FADED_OPACITY if trip or routes or stays else 1)
+            set_variables(layer, **variables[style])
+        elif style in _FADED_OPACITY:
+            layer.setOpacity(_FADED_OPACITY[style] if trip or routes or stays else 1)
+
+
+def set_variables(layer: QgsVectorLayer, **texts: str) -> None:
+    """Set variables that a layer's style reads, and draw it afresh."""
+    for name, text in texts.items():
+        QgsExpressionContextUtils.setLayerVariable(layer, name, text)
+    layer.triggerRepaint()
 
 
 def zoom(iface: QgisInterface, parts: Iterable[QgsRectangle]) -> None:

@@ -15,7 +15,7 @@ from weakref import WeakSet
 
 from qgis.core import QgsMessageLog, QgsVectorLayer
 
-from ..core.parameters import TRAIN, Job
+from ..core.parameters import Job, Kind
 from . import engine, sources
 from .errors import CancelledError, JobError
 
@@ -129,7 +129,9 @@ class Run:
 
 def left_by_cancel(job: Job) -> str:
     """Say what remains of a job that is cancelled."""
-    return "The best model so far, if any, is kept." if job is TRAIN else "Nothing is written."
+    if any(parameter.kind is Kind.OUTPUT_MODEL for parameter in job.parameters):
+        return "The best model so far, if any, is kept."
+    return "Nothing is written."
 
 
 def cancel_all() -> None:

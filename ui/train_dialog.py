@@ -1,173 +1,51 @@
-"""The dialog that trains a matcher."""
+"""The dialog that fits models, with a page for each step."""
 
 from __future__ import annotations
 
-from pathlib import Path
-from typing import cast
-
-from qgis.core import QgsProject
-from qgis.gui import QgisInterface, QgsScrollArea
-from qgis.PyQt.QtCore import pyqtSignal
-from qgis.PyQt.QtGui import QShowEvent
+from qgis.gui import QgisInterface
 from qgis.PyQt.QtWidgets import (
     QDialog,
     QDialogButtonBox,
-    QFrame,
-    QGridLayout,
     QPushButton,
+    QTabWidget,
     QVBoxLayout,
     QWidget,
 )
 
-from ..core.parameters import TRAIN
+from ..core.parameters import REFINE, TRAIN, Job
 from .choices import Choices
-from .curves import Curves
-from .job_runner import JobRunner
-from .outputs import output_path, prepare_run
-from .run import Run
-from .score_table import ScoreTable
-from .task import JobTask
-from .train_form import TrainForm
-from .verdict import evidence, verdict
-from .widgets import Status, saved_in
-
-_ICONS = {"better": "mIconSuccess.svg", "worse": "mIconWarning.svg"}
+from .train_page import TrainPage
 
 
 class TrainDialog(QDialog):
-    """The settings, the curves and the outcome. Closing it leaves a training running."""
-
-    model_chosen = pyqtSignal(str)  # its path
+    """Closing it leaves a training running."""
 
     def __init__(self, parent: QWidget, iface: QgisInterface, data: Choices) -> None:
         super().__init__(parent)
-        self.setWindowTitle(f"CellTrail — {TRAIN.label}")
-        self.form = TrainForm(iface, data)
-        self.curves = Curves("loss", "validation_f1")
-        self.scores = ScoreTable()
-        self.status = Status()
-        self.runner = JobRunner()
-        self.runner.add_button("Train", TRAIN.help, self._train)
-        self.runner.add_button("Resume", TRAIN["resume"].help, self._resume)
-        self.use_button = QPushButton("Use this model")
-        self.use_button.setToolTip("Match with this model from now on.")
-        self.use_button.clicked.connect(self._use)
-        self._lay_out()
-        self._reset()
-        self.runner.busy_changed.connect(self._show_state)
-        self.runner.measured.connect(self.curves.add)
-        self.runner.succeeded.connect(self._show_outcome)
-        self.runner.cancelled.connect(self._show_cancelled)
-        self.runner.failed.connect(lambda message: self._tell(message, "mIconWarning.svg"))
-        self.form.choices.changed.connect(self._show_state)
-        QgsProject.instance().cleared.connect(self._reset)
-
-    def showEvent(self, event: QShowEvent) -> None:
-        """Look again for the model's file."""
-        super().showEvent(event)
-        self._show_state()
-
-    def _lay_out(self) -> None:
-        settings = QgsScrollArea()
-        settings.setFrameShape(QFrame.Shape.NoFrame)
-        settings.setWidgetResizable(True)
-        settings.setWidget(self.form)
-        outcome = QVBoxLayout()
-        outcome.addWidget(self.curves, 1)
-        outcome.addWidget(self.scores)
-        outcome.addWidget(self.status)
+        self.setWindowTitle("CellTrail — Train")
+        self.pages = {job.name: TrainPage(job, iface, data) for job in (TRAIN, REFINE)}
+        self.tabs = QTabWidget()
+        for page in self.pages.values():
+            self.tabs.addTab(page, page.job.label)
+            page.model_chosen.connect(self.accept)
+        self.pages[TRAIN.name].runner.succeeded.connect(
+            lambda task: self.pages[REFINE.name].form.choices.choose("model", task.summary["out"])
+        )
         close = QDialogButtonBox.StandardButton.Close
         buttons = QDialogButtonBox(close)
         buttons.button(close).setToolTip("Close this window. A training goes on.")
-        buttons.addButton(self.use_button, QDialogButtonBox.ButtonRole.ActionRole)
         buttons.rejected.connect(self.reject)
-        layout = QGridLayout(self)
-        layout.addWidget(settings, 0, 0)
-        layout.addLayout(outcome, 0, 1)
-        layout.addWidget(self.runner, 1, 0)
-        layout.addWidget(buttons, 1, 1)
-        layout.setColumnStretch(0, 4)
-        layout.setColumnStretch(1, 5)
+        layout = QVBoxLayout(self)
+        layout.addWidget(self.tabs)
+        layout.addWidget(buttons)
         for button in self.findChildren(QPushButton):
             button.setAutoDefault(False)  # Enter in a field must not start or cancel a training
-        self.resize(self.fontMetrics().height() * 58, self.fontMetrics().height() * 36)
+        self.resize(self.fontMetrics().height() * 58, self.fontMetrics().height() * 42)
 
-    def _reset(self) -> None:
-        self._trained: Path | None = None  # the file of the curves
-        self._replaced_ns: int | None = None  # when an older model in that file was written
-        self._finished = False  # that file's training, which then cannot be resumed
-        self.curves.clear()
-        self._tell(TRAIN.help)
-
-    def _train(self) -> Run:
-        run = prepare_run(self, TRAIN, self.form.values())
-        self._reset()
-        self._trained = cast("Path", run.out)
-        self._replaced_ns = _written_ns(self._trained)
-        return self._announced(run)
-
-    def _resume(self) -> Run:
-        run = Run(TRAIN, {**self.form.values(), "out": str(self._model()), "resume": True})
-        if run.out != self._trained:
-            self._reset()
-            self._trained = run.out
-        return self._announced(run)
-
-    def _announced(self, run: Run) -> Run:
-        self._tell("You can close this window and go on working. The training continues.")
-        return run
-
-    def _model(self) -> Path | None:
-        """Return the file to resume or to use: the chosen one, or else the one last trained."""
-        chosen = self.form.choices.values.get("out")
-        path = output_path(TRAIN, chosen) if chosen else self._trained
-        if path is None or _written_ns(path) is None:
-            return None
-        is_stale = path == self._trained and _written_ns(path) == self._replaced_ns
-        return None if is_stale else path
-
-    def _show_state(self) -> None:
-        idle, model = self.runner.task is None, self._model()
-        finished = self._finished and model == self._trained
-        self.form.setEnabled(idle)
-        self.runner.buttons["Resume"].setEnabled(model is not None and not finished)
-        self.use_button.setEnabled(idle and model is not None)
-
-    def _show_outcome(self, task: JobTask) -> None:
-        summary = task.summary
-        paragraphs = verdict(summary), f"{evidence(summary)}\nSaved as {Path(summary['out']).name}"
-        self._tell("\n\n".join(paragraphs), _ICONS.get(summary["verdict"], "mIconInfo.svg"))
-        self.status.setToolTip(saved_in(summary["out"]))
-        held_out = summary["held_out"]
-        self.scores.show_scores(
-            {"Starting model": held_out["before"], "New model": held_out["after"]}
-        )
-        self.scores.show()
-        self._finished = True
-        self._show_state()
-
-    def _show_cancelled(self) -> None:
-        if model := self._model():
-            self._tell(
-                "Cancelled. You can resume, or use the best model so far, which has not been"
-                f" compared with the starting one.\n\nSaved in {model}"
-            )
-        else:
-            self._tell("Cancelled before there was a model to keep.")
-
-    def _tell(self, text: str, icon: str = "mIconInfo.svg") -> None:
-        self.scores.hide()
-        self.status.tell(text, icon)
-        self.status.setToolTip("")
-
-    def _use(self) -> None:
-        if model := self._model():
-            self.model_chosen.emit(str(model))
-            self.accept()
-
-
-def _written_ns(path: Path) -> int | None:
-    try:
-        return path.stat().st_mtime_ns
-    except OSError:
-        return None
+    def bring_up(self, job: Job | None = None) -> None:
+        """Show the dialog: at a job's page, or else as it was left."""
+        if job:
+            self.tabs.setCurrentWidget(self.pages[job.name])
+        self.show()
+        self.raise_()
+        self.activateWindow()

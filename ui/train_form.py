@@ -7,7 +7,7 @@ from typing import Any
 from qgis.gui import QgisInterface, QgsCollapsibleGroupBox
 from qgis.PyQt.QtWidgets import QFormLayout, QGroupBox, QVBoxLayout, QWidget
 
-from ..core.parameters import MATCH, TRAIN
+from ..core.parameters import MATCH, Job
 from .choices import Choices, ProjectChoices, source_name, with_layers
 from .fields import Field
 from .input_box import InputBox
@@ -21,19 +21,19 @@ _BY_BUTTON = {"overwrite", "resume"}
 class TrainForm(QWidget):
     """Names the data that the dock has, and edits the training's own choices."""
 
-    def __init__(self, iface: QgisInterface, data: Choices) -> None:
+    def __init__(self, job: Job, iface: QgisInterface, data: Choices) -> None:
         super().__init__()
-        self._data = data
-        self.choices = ProjectChoices(self, "training")
+        self._job, self._data = job, data
+        self.choices = ProjectChoices(self, job.name)
         self.inputs = {name: plain_label() for name in ("towers", "records", "roads")}
-        self.truth = InputBox(TRAIN["truth"], data, iface)
+        self.truth = InputBox(job["truth"], data, iface)
         inputs, training = QGroupBox("Data, as chosen in the panel"), QGroupBox("Training")
         self.advanced = QgsCollapsibleGroupBox("Advanced")
-        self.advanced.setToolTip("The network and its training, as in the DMM paper.")
+        self.advanced.setToolTip("How the network learns.")
         named, plain, advanced = (QFormLayout(box) for box in (inputs, training, self.advanced))
         for name, label in self.inputs.items():
-            named.addRow(TRAIN[name].label, label)
-        for parameter in TRAIN.parameters:
+            named.addRow(job[name].label, label)
+        for parameter in job.parameters:
             if parameter.name not in _FROM_DOCK | _BY_BUTTON:
                 form = advanced if parameter.advanced else plain
                 form.addRow(parameter.label, Field(parameter, self.choices))
@@ -49,7 +49,7 @@ class TrainForm(QWidget):
 
     def values(self) -> dict[str, Any]:
         """Return the job's parameters, or raise `JobError` if the dock lacks an input."""
-        data = self._data.with_inputs_for(TRAIN)
+        data = self._data.with_inputs_for(self._job)
         shared = {name: value for name, value in data.items() if name in _FROM_DOCK}
         return with_layers({**shared, **self.choices.values})
 

@@ -76,7 +76,7 @@ def settings_of(fixes: Fixes, cell: Ints) -> Rows:
 @kernel
 def describe_fixes(fixes: Fixes, settings: Rows, seen: Sightings, sites: Rows) -> Rows:
     """Return the encoder's input."""
-    rows = np.empty(len(fixes), SIGHTING)
+    rows = np.zeros(len(fixes), SIGHTING)
     for k, fix in enumerate(fixes):
         own, site, is_last = settings[k], sites[settings[k].cell], k == len(fixes) - 1
         onward, record = settings[0 if is_last else k + 1], (fix.first + fix.end) // 2

@@ -21,6 +21,7 @@ FIX_FEATURES, STRETCH_FEATURES, PASSING_FEATURES = 20, 21, 28
 # The first features of a stretch and of a passing are the search's opinion.
 SEARCH_FEATURES = 3
 BEARINGS = 4
+TERMS = 4
 
 # Numbers in these rows count from the start of their own graph. Fork 0 is the start, and every arc
 # leads to a later fork.
@@ -32,6 +33,7 @@ ARC = np.dtype(
         ("cost", "f4"),  # in the search
         ("votes", "f4"),  # the share of the drawn paths at its fork that take it
         ("taught", "i4"),  # in training: whether it is on the way that is nearest to the label
+        ("terms", "f4", TERMS),  # in refining: its share of what the rewards are made of
     ]
 )
 # A visit is a piece on an arc. At a route's ends, only the part from `low` to `high` is driven.
@@ -47,7 +49,13 @@ VISIT = np.dtype(
         ("right", "f4"),  # in training: the share of it that lies along the label
     ]
 )
-SIGHTING = np.dtype([("cell", "i4"), ("features", "f4", FIX_FEATURES)])
+SIGHTING = np.dtype(
+    [
+        ("cell", "i4"),
+        ("features", "f4", FIX_FEATURES),
+        ("bends", "f4", 2),  # in refining, of a graph's first: the turns and U-turns that all show
+    ]
+)
 # A stretch is the part of an arc on the way to one fix, and a passing is where it meets that fix.
 STRETCH = np.dtype([("arc", "i4"), ("fix", "i4"), ("features", "f4", STRETCH_FEATURES)])
 PASSING = np.dtype(

@@ -25,14 +25,14 @@ class Dmm:
     """Matches trips to one network, with one model."""
 
     def __init__(self, proposer: Proposer, policy: Policy) -> None:
-        self._proposer, self._policy = proposer, policy
+        self._proposer, self.policy = proposer, policy
 
     def match(self, trips: Trips, report: Report = lambda share: None) -> Matches:
         """Match the trips that are drives. `report` is told the share of them that is done."""
 
         def choose(task: Task, found: Found, work: Workspace) -> tuple[Rows, Rows]:
             graphs = self._proposer.graphs(trips, task, found, work)
-            verdict = self._policy.decide(graphs)
+            verdict = self.policy.decide(graphs)
             start, visit = verdict.ways.visits(verdict.wiring)
             steps, confidence = graphs.visits.take(visit), verdict.confidence[visit]
             return found.routes, _follow_ways(task, found, start, steps, confidence)

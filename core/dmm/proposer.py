@@ -1,15 +1,16 @@
 """From trips to their choice graphs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Bools, Ints
 from ..kernels import kernel
-from ..roads.classes import CLASSES
+from ..roads.classes import RANKS
 from ..roads.network import Network
 from ..routes import appended
-from ..search.fixes import Sightings
+from ..search.fixes import Fixes, Sightings
 from ..search.lattice import Workspace
 from ..search.matcher import LARGEST_CHUNK, Search
 from ..search.model import Attitude, Penalties
@@ -24,6 +25,20 @@ from .sites import sites_of
 from .weaving import weave
 
 STARTS = 48  # the paths that make a graph, and so the most arcs from its start
+
+
+class Proposal(NamedTuple):
+    """Some routes' graphs, with the trip of each and the fixes of all."""
+
+    trip: Ints
+    graphs: Graphs
+    fixes: Fixes
+
+    @classmethod
+    def joined(cls, parts: Iterable["Proposal"]) -> "Proposal":
+        """Put proposals one after the other."""
+        trip, graphs, fixes = zip(*parts, strict=True)
+        return cls(np.concatenate(trip), Graphs.joined(graphs), np.concatenate(fixes))
 
 
 class Proposer(Search):
@@ -42,17 +57,18 @@ class Proposer(Search):
         seed: int,
     ) -> None:
         super().__init__(network, penalties, threads, seed)
-        rank = np.array([entry.rank for entry in CLASSES])[network.links.road_class]
+        rank = RANKS[network.links.road_class]
         self._roads = Roads(network.pieces, penalties.by_turn(), rank)
         self._sites = sites_of(cells, used, network.projection)
 
-    def propose(self, trips: Trips) -> Iterator[tuple[Ints, Graphs]]:
-        """Yield the graphs of the trips' routes, a chunk at a time, after the trip of each."""
-        return self._each(
-            self._task(trips),
-            self._chunks(trips),
-            lambda task, found, work: (found.routes["trip"], self.graphs(trips, task, found, work)),
-        )
+    def propose(self, trips: Trips) -> Iterator[Proposal]:
+        """Yield the graphs of the trips' routes, a chunk at a time."""
+
+        def finish(task: Task, found: Found, work: Workspace) -> Proposal:
+            graphs = self.graphs(trips, task, found, work)
+            return Proposal(found.routes["trip"], graphs, found.fixes)
+
+        return self._each(self._task(trips), self._chunks(trips), finish)
 
     def graphs(self, trips: Trips, task: Task, found: Found, work: Workspace) -> Graphs:
         """Weave and describe the paths that were drawn for a chunk."""

@@ -21,11 +21,9 @@ class Layout(NamedTuple):
         """Return the tensors of ways through these graphs."""
         sizes = np.diff(ways.start)
         arcs = _padded(ways.start[:-1], sizes, int(sizes.max()))
-        arcs = np.r_[0, ways.arc + 1][arcs]
-        inner = np.flatnonzero(
-            np.roll(arcs, -1, 1) * (np.arange(arcs.shape[1]) < arcs.shape[1] - 1)
+        return Forced.along(
+            _whole(np.r_[0, ways.arc + 1][arcs]), _whole(np.argsort(self.graph)[graph])
         )
-        return Forced(*map(_whole, (np.argsort(self.graph)[graph], arcs, inner)))
 
 
 def lay_out(graphs: Graphs, with_search: bool) -> Layout:

@@ -40,6 +40,12 @@ class Lines(NamedTuple):
         vertices = ranges_of(self.start[which], sizes)
         return Lines(self.owner[which], starts_of(sizes), self.xy[vertices])
 
+    def of_owners(self, owner: Ints) -> "Lines":
+        """Return the lines of each of these owners in turn, numbered by their place in the list."""
+        first, end = (np.searchsorted(self.owner, owner, side) for side in ("left", "right"))
+        taken = self.take(ranges_of(first, end - first))
+        return taken._replace(owner=owners_of(starts_of(end - first)))
+
     def steps_m(self) -> Floats:
         """Return each vertex's distance from the one before it in its line: 0 for the first."""
         steps_m: Floats = np.hypot(*np.diff(self.xy, axis=0, prepend=self.xy[:1]).T)

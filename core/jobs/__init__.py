@@ -18,4 +18,4 @@ def run(name: str, given: Mapping[str, Any], listener: Listener | None = None) -
     progress = Progress(listener)
     summary: Summary = importlib.import_module(f".{name}", __package__).run(settings, progress)
     seconds = {phase: round(total, 4) for phase, total in progress.seconds.items()}
-    return {**summary, "seconds": seconds}
+    return {"job": name, **summary, "seconds": seconds}

@@ -41,7 +41,7 @@ def run(settings: Settings, progress: Progress) -> Summary:
                 _keep(pipeline, network.links, travel, matches)
             is_used[matches.legs["link"]] = True
             leaving += int(matches.trips["leaves_map"][np.unique(matches.routes["trip"])].sum())
-        _check_on_map(pipeline, network.links)
+        pipeline.check_on_map(network.links)
         with progress.phase("write"):
             pipeline.store.add(
                 links=route_layers.links_layer(network.links, np.flatnonzero(is_used))
@@ -76,17 +76,5 @@ def _keep(pipeline: Pipeline, links: Links, travel: Travel, matches: Matches) ->
         route_links=route_layers.route_links_layer(links, trips, matches),
         unmatched=route_layers.unmatched_layer(trips),
     )
-    places = route_layers.record_places(links, tracks, trips, matches.places)
+    places = route_layers.place_columns(links, matches.places, trips.record, len(tracks.time_s))
     pipeline.keep(travel._replace(trips=trips), **places)
-
-
-def _check_on_map(pipeline: Pipeline, links: Links) -> None:
-    """Refuse a result that is empty because records and roads are in different places."""
-    outcomes = pipeline.outcomes
-    if not outcomes[Outcome.MATCHED] and 2 * outcomes[Outcome.NO_ROADS_NEARBY] > outcomes.total():
-        lon, lat = links.lonlat[len(links.lonlat) // 2]
-        raise InputError(
-            f"The trips in {pipeline.records.name} are far from the roads, which lie around"
-            f" longitude {lon:.2f}, latitude {lat:.2f}. Choose the roads of the records' area, and"
-            " check the CRS and that longitude and latitude are not swapped."
-        )

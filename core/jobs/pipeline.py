@@ -6,10 +6,12 @@ from contextlib import ExitStack, contextmanager
 
 import pyarrow as pa
 
+from ..errors import InputError
 from ..parameters import Job
 from ..progress import Progress
 from ..results.stores import Store, open_store
 from ..results.travel_layers import towers_layer, travel_layers
+from ..roads.links import Links
 from ..routes import Outcome
 from ..settings import Settings
 from ..tables.records import Records, open_records
@@ -55,10 +57,28 @@ class Pipeline:
     def keep(self, travel: Travel, **record_columns: pa.Array) -> None:
         """Store and count a batch."""
         self.store.add(**travel_layers(travel, self.records.cells, **record_columns))
+        self.count(travel)
+
+    def count(self, travel: Travel) -> None:
+        """Count a batch."""
         self._set_aside += travel.set_aside
         self._kept += len(travel.tracks.time_s)
         self.outcomes.update(travel.trips.outcome.tolist())
         self._stays += len(travel.stays.kind) if travel.stays else 0
+
+    def check_on_map(self, links: Links) -> None:
+        """Refuse a result that is empty because records and roads are in different places."""
+        outcomes = self.outcomes
+        if (
+            not outcomes[Outcome.MATCHED]
+            and 2 * outcomes[Outcome.NO_ROADS_NEARBY] > outcomes.total()
+        ):
+            lon, lat = links.lonlat[len(links.lonlat) // 2]
+            raise InputError(
+                f"The trips in {self.records.name} are far from the roads, which lie around"
+                f" longitude {lon:.2f}, latitude {lat:.2f}. Choose the roads of the records' area,"
+                " and check the CRS and that longitude and latitude are not swapped."
+            )
 
     def finish(self) -> Summary:
         """Complete the result, and return the counts."""

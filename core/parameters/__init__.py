@@ -8,16 +8,22 @@ from .evaluation import EVALUATE
 from .inputs import INSPECT, SAMPLE
 from .kinds import Job, Kind, Parameter
 from .matching import MATCH, STAYS
+from .refining import COMPARE, PROXIMITY_COLUMNS, REFINE, REWARD_WEIGHTS, SEARCH
 from .roles import ROLES, Role
 from .training import TRAIN
 
 __all__ = [
+    "COMPARE",
     "EVALUATE",
     "INSPECT",
     "JOBS",
     "MATCH",
+    "PROXIMITY_COLUMNS",
+    "REFINE",
+    "REWARD_WEIGHTS",
     "ROLES",
     "SAMPLE",
+    "SEARCH",
     "STAYS",
     "TRAIN",
     "Job",
@@ -26,4 +32,4 @@ __all__ = [
     "Role",
 ]
 
-JOBS = {job.name: job for job in (MATCH, STAYS, TRAIN, EVALUATE, INSPECT, SAMPLE)}
+JOBS = {job.name: job for job in (MATCH, STAYS, TRAIN, REFINE, COMPARE, EVALUATE, INSPECT, SAMPLE)}

@@ -12,6 +12,7 @@ class Kind(Enum):
     TABLE = auto()  # a file, `file|layername=name`, or a data frame in Python
     LINES = auto()  # the same, with lines; or an OpenStreetMap file
     MODEL = auto()  # a .safetensors file that `train` wrote
+    MATCHER = auto()  # the same, or the word `search`
     OUTPUT_FILE = auto()  # a GeoPackage
     OUTPUT_MODEL = auto()
     OUTPUT_FOLDER = auto()

@@ -61,13 +61,13 @@ def unmatched_layer(trips: Trips) -> pa.Table:
     return every.drop_null()
 
 
-def record_places(links: Links, tracks: Tracks, trips: Trips, places: Rows) -> dict[str, pa.Array]:
-    """The columns that tie each of the tracks' records to its trip's route."""
-    lonlat, outlier = np.full((len(tracks.time_s), 2), np.nan), np.zeros(len(tracks.time_s), bool)
+def place_columns(links: Links, places: Rows, record: Ints, count: int) -> dict[str, pa.Array]:
+    """The columns that tie `count` records to their routes. `record` names each place's."""
+    lonlat, outlier = np.full((count, 2), np.nan), np.zeros(count, bool)
     placed = places["link"] >= 0
     chainage_m = links.chainage_of(places["link"][placed], places["offset_m"][placed])
-    lonlat[trips.record[placed]] = links.interpolate(links.lonlat, chainage_m)
-    outlier[trips.record] = places["outlier"]
+    lonlat[record[placed]] = links.interpolate(links.lonlat, chainage_m)
+    outlier[record] = places["outlier"]
     lon, lat = (numbers(axis, 7) for axis in lonlat.T)
     return {"route_lon": lon, "route_lat": lat, "outlier": pa.array(outlier)}
 

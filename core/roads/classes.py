@@ -43,6 +43,7 @@ CLASSES = (
     RoadClass("road", 5, 25),  # of unknown class
 )
 CLASS_NUMBER = {road_class.name: number for number, road_class in enumerate(CLASSES)}
+RANKS = np.array([road_class.rank for road_class in CLASSES])
 
 
 def limit_kmh(text: str | None) -> float:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Bools, Floats, Ints, owners_of, ranges_of, starts_of
-from .classes import CLASSES, effort
+from .classes import RANKS, effort
 from .links import Links
 from .states import States
 
@@ -71,7 +71,7 @@ def cut_into_pieces(links: Links, states: States) -> Pieces:
     move = np.empty(len(source), MOVE)
     move["to"], move["turn"] = number[target], turn
     move["drive_s"] = (drive_s[source] + drive_s[target]) / 2
-    rank = np.array([entry.rank for entry in CLASSES])[links.road_class[link]]
+    rank = RANKS[links.road_class[link]]
     change_s = _RANK_CHANGE_S * np.abs(rank[source] - rank[target])
     move["effort_s"] = (effort_s[source] + effort_s[target]) / 2 + change_s
     move_start = starts_of(np.bincount(number[source], minlength=len(order)))

@@ -12,8 +12,8 @@ import numpy as np
 from ..arrays import Floats, Ints, ranges_of, starts_of
 from .links import Links
 
-_TURN_DEG = 45.0
-_REVERSAL_DEG = 150.0
+TURN_DEG = 45.0
+REVERSAL_DEG = 150.0
 _HEADING_M = 25.0  # headings are taken over this much road, past the kerb's own curve
 _MEDIAN_M = 50.0  # the widest gap between two carriageways of one road
 _MEDIAN_LINKS = 3
@@ -41,6 +41,12 @@ class Moves(NamedTuple):
     turn: Ints
 
 
+def marked(turn: Ints) -> Ints:
+    """Return the legs that begin with a counted turn or U-turn, given the `Turn` into each leg."""
+    leg = np.flatnonzero(turn)
+    return np.delete(leg, np.flatnonzero(turn[leg[1:]] == Turn.OUT_OF_MEDIAN))
+
+
 def junction_moves(links: Links) -> Moves:
     """List every move from a link to one that leaves its end, whether or not it is allowed."""
     leaving = np.argsort(links.from_node, kind="stable")
@@ -62,8 +68,8 @@ def junction_moves(links: Links) -> Moves:
         (links.roundabout[source], Turn.NONE),
         (links.roundabout[target], Turn.TURN),
         (same_road | ~is_junction, Turn.NONE),
-        (both_one_way & (angle_deg > _REVERSAL_DEG), Turn.U_TURN),  # where carriageways meet
-        (angle_deg > _TURN_DEG, Turn.TURN),
+        (both_one_way & (angle_deg > REVERSAL_DEG), Turn.U_TURN),  # where carriageways meet
+        (angle_deg > TURN_DEG, Turn.TURN),
     ]
     turn = np.select([when for when, _ in cases], [int(kind) for _, kind in cases], Turn.NONE)
     return Moves(starts_of(end - first), target, turn.astype(np.uint8))
@@ -78,7 +84,7 @@ def median_reversals(links: Links, moves: Moves) -> Iterator[tuple[int, ...]]:
     for _ in range(_MEDIAN_LINKS):
         runs, turn = _extended(runs[links.length_m[runs[:, 1:]].sum(axis=1) <= _MEDIAN_M], moves)
         angle_deg = np.abs(_signed(entry_deg[runs[:, -1]] - exit_deg[runs[:, 0]]))
-        goes_back = (angle_deg > _REVERSAL_DEG) & carriageway[runs[:, -1]] & (turn != Turn.U_TURN)
+        goes_back = (angle_deg > REVERSAL_DEG) & carriageway[runs[:, -1]] & (turn != Turn.U_TURN)
         yield from map(tuple, runs[goes_back].tolist())
         runs = runs[(turn == Turn.NONE) & ~goes_back]
 

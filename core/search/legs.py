@@ -12,7 +12,7 @@ from .fixes import Fixes
 from .nearby import nearest_on
 from .paths import Path
 
-_SLIVER_M = 0.01
+SLIVER_M = 0.01
 _OUTLIER_SIGMAS = 5.0
 
 
@@ -49,7 +49,7 @@ def make_legs(pieces: Pieces, path: Path, schedule: Schedule, agreed: Floats) ->
         from_m = _offset_m(pieces, path, schedule, n, schedule.fix_s[0])
         to_m = _offset_m(pieces, path, schedule, n, schedule.fix_s[-1])
         is_inner = schedule.fix_s[0] < schedule.piece_s[n] and n + 1 < len(path.piece)
-        if to_m - from_m < _SLIVER_M and not is_inner:
+        if to_m - from_m < SLIVER_M and not is_inner:
             continue
         if count == 0 or pieces.from_m[piece] == 0:
             leg = legs[count]

@@ -106,6 +106,15 @@ class Records:
         if isinstance(places, TowerCells) and most("unknown cell"):
             places.refuse_unknown()
 
+    def needed_cells(self) -> Cells:
+        """Return the cells, for a job that is about models."""
+        if self.cells is None:
+            raise InputError(
+                f"{self.name} holds GPS positions, which the search matches with no model."
+                " Choose records of cells. GPS can be their truth."
+            )
+        return self.cells
+
     def _keep(self, rows: str) -> dict[str, int]:
         """Make the tables `tracks` and `kept`, and count the other rows by reason."""
         [(self._per_user,)] = self._table.query("""

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import asdict, dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -15,7 +15,6 @@ from numpy.random import Generator
 from ..dmm.graphs import Graphs
 from ..dmm.model_file import Model, group_of
 from ..errors import InputError
-from ..evaluation.scores import totals
 from ..progress import Progress
 from .calibration import fit_calibration
 from .lessons import Lessons
@@ -63,14 +62,14 @@ class Course:
     """Teaches a student, and hands each checkpoint to `save`: the best model, able to resume."""
 
     def __init__(
-        self, student: Student, plan: Plan, progress: Progress, save: Callable[[Model], None]
+        self, student: Student[Any], plan: Plan, progress: Progress, save: Callable[[Model], None]
     ) -> None:
         self._student, self._plan, self._progress, self._save = student, plan, progress, save
         self.best, self.standing = student.start, Standing.of(student.start)
-        self._best_f1 = -1.0
+        self._best_grade = -np.inf
         self._began_s = time.monotonic() - self.standing.seconds - progress.total_s()
 
-    def run(self, sources: Mapping[str, Iterator[Lessons]], exams: Exams, rng: Generator) -> None:
+    def run(self, sources: Mapping[str, Iterator[Graphs]], exams: Exams, rng: Generator) -> None:
         """Learn until the time is up. There is at least one step, however short the time."""
         pool, round_s = Pool(), min(self._plan.seconds / _ROUNDS, _LONGEST_ROUND_S)
         self._examine(exams)
@@ -87,17 +86,17 @@ class Course:
             self._checkpoint()
             raise
 
-    def _make(self, sources: Mapping[str, Iterator[Lessons]], pool: Pool, end_s: float) -> None:
+    def _make(self, sources: Mapping[str, Iterator[Graphs]], pool: Pool, end_s: float) -> None:
         """Take from the sources in turn, until the time is up or they are."""
         made: dict[str, list[Graphs]] = {name: [] for name in sources}
         flowing = dict(sources)
         while flowing:
-            self._report("Making labels")
+            self._report("Preparing trips")
             for name, source in list(flowing.items()):
-                if (lessons := next(source, None)) is None:
+                if (graphs := next(source, None)) is None:
                     del flowing[name]
                 else:
-                    made[name].append(lessons.to_learn())
+                    made[name].append(graphs)
             if self._now_s() > end_s:
                 break
         for name, parts in made.items():
@@ -111,29 +110,29 @@ class Course:
         self.standing.trips = dict(Counter(self.standing.trips) | pool.trips)
 
     def _learn(self, draws: Iterator[Graphs], end_s: float) -> None:
-        losses, reported_s, standing = [], self._now_s(), self.standing
+        steps, reported_s, standing = [], self._now_s(), self.standing
         with closing(self._student.batches(draws)) as batches:
             for batch in batches:
                 standing.steps += 1
                 share = min(standing.steps / _WARM_UP_STEPS, 1 - self._done())
-                losses.append(self._student.learn(batch, share * self._plan.learning_rate))
+                steps.append(self._student.learn(batch, share * self._plan.learning_rate))
                 now_s = self._now_s()
                 if now_s > min(reported_s + _REPORT_S, end_s):  # reading a loss makes a GPU wait
-                    self._report("Training", loss=torch.stack(losses).mean().item())
-                    losses, reported_s = [], now_s
+                    self._report("Training", **{name: _mean(steps, name) for name in steps[0]})
+                    steps, reported_s = [], now_s
                 if now_s > end_s:
                     return
 
     def _examine(self, exams: Exams) -> None:
         validation, calibration = exams
         verdict = self._student.decide(validation.graphs)
-        f1 = totals(validation.scores(verdict.ways)).f1
-        if f1 > self._best_f1:
+        grade = self._student.grade(validation, verdict.ways)
+        if grade > self._best_grade:
             if calibration is not validation:
                 verdict = self._student.decide(calibration.graphs)
             line = fit_calibration(calibration, verdict)
-            self.best, self._best_f1 = replace(self._student.model(), calibration=line), f1
-        self._report("Training", validation_f1=f1)
+            self.best, self._best_grade = replace(self._student.model(), calibration=line), grade
+        self._report("Training", **{self._student.merit: grade})
 
     def _checkpoint(self) -> None:
         self.standing.seconds = self._now_s()
@@ -152,3 +151,7 @@ class Course:
 
     def _done(self) -> float:
         return min(self._now_s() / self._plan.seconds, 1.0)
+
+
+def _mean(steps: list[dict[str, torch.Tensor]], name: str) -> float:
+    return torch.stack([figures[name] for figures in steps]).mean().item()

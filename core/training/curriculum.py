@@ -4,15 +4,18 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 
+import numpy as np
 from numpy.random import Generator
 
+from ..dmm.graphs import Graphs
 from ..dmm.proposer import Proposer
 from ..errors import InputError
+from ..rewards.terms import measured
 from .course import Exams
 from .labelled import Labelled
 from .lessons import Lessons, make_lessons
 from .sample import Folds
-from .sources import Simulator, Source, search_labels, true_labels
+from .sources import Simulator, Source, in_parts, search_labels, true_labels
 
 _FEWEST_TRUE = 50  # trips to validate on. Fewer would choose a checkpoint by luck
 _PARTS_PER_MINUTE, _MOST_PARTS = 2, 20  # of held-out trips, so that scoring takes little time
@@ -37,10 +40,26 @@ class Curriculum:
             "search": partial(search_labels, proposer),
         }
 
-    def lessons(self, labels: list[str], rng: Generator) -> dict[str, Iterator[Lessons]]:
-        """Return each source's lessons to learn from."""
-        learn, teach = self._folds.learn, partial(make_lessons, self._proposer)
-        return {name: map(teach, self._sources[name](learn, rng)) for name in labels}
+    def lessons(self, labels: list[str], rng: Generator) -> dict[str, Iterator[Graphs]]:
+        """Return each source's marked graphs to learn from."""
+
+        def teach(part: Labelled) -> Graphs:
+            return make_lessons(self._proposer, part).to_learn()
+
+        return {name: map(teach, self._sources[name](self._folds.learn, rng)) for name in labels}
+
+    def practice(self, rng: Generator) -> Iterator[Graphs]:
+        """Return the graphs to refine on, which have rewards and no labels."""
+        return self._measured(self._folds.learn, rng)
+
+    def practice_exams(self) -> Exams:
+        """Return such graphs to validate on, and lessons to calibrate on."""
+        calibration = self.exams(["simulator", "truth"]).calibration
+        parts = self._measured(self._folds.validate, self._validation_rng)
+        graphs = Graphs.joined(list(islice(parts, self._parts)))
+        if not len(graphs.sizes):
+            raise InputError(_NO_ROUTES)
+        return Exams(Lessons(graphs, np.zeros(len(graphs.sizes))), calibration)
 
     def exams(self, labels: list[str]) -> Exams:
         """Return the lessons to validate and calibrate on. The search's would be too sure."""
@@ -58,6 +77,11 @@ class Curriculum:
             "truth" if drives.true_m().any() else "search" if labels == ["search"] else "simulator"
         )
         return self._held_out(name, drives, self._test_rng), name
+
+    def _measured(self, drives: Labelled, rng: Generator) -> Iterator[Graphs]:
+        for part in in_parts(drives, rng):
+            for proposal in self._proposer.propose(part.trips):
+                yield measured(self._proposer.network, proposal)
 
     def _exam(self, name: str, drives: Labelled, rng: Generator) -> Lessons:
         lessons = make_lessons(self._proposer, self._held_out(name, drives, rng))

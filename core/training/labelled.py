@@ -7,7 +7,11 @@ import numpy as np
 import pyarrow as pa
 
 from ..arrays import Bools, Floats, Ints, ranges_of, starts_of
+from ..evaluation.gps import MatchedGps
 from ..evaluation.lines import Lines
+from ..evaluation.truth import TripKeys, Truth
+from ..roads.network import Network
+from ..tracks.batches import Travel
 from ..tracks.footprints import Footprints
 from ..tracks.trips import Trips
 
@@ -67,6 +71,24 @@ class Labelled(NamedTuple):
         of_trips = self.trips[: Trips._fields.index("start")]
         trips = Trips._make([*of_trips, start, *_records(self.trips, np.flatnonzero(kept))])
         return self._replace(trips=trips)
+
+
+class Labeller:
+    """Gives trips the user's truth, if there is any. GPS is matched to the roads first."""
+
+    def __init__(self, truth: Truth | None, network: Network) -> None:
+        self._truth, self._projection = truth, network.projection
+        self._gps = MatchedGps(network, threads=0) if truth and truth.is_gps else None
+
+    def label(self, travel: Travel) -> Labelled:
+        """Return a batch's trips, with what truth they have."""
+        trips, user_id = travel.trips, travel.tracks.user_id.take(travel.trips.track)
+        keys, truth = TripKeys(trips.trip_id, user_id, *trips.periods_s()), self._truth
+        if truth is None:
+            return Labelled(trips, user_id, Lines.none())
+        if self._gps:
+            return Labelled(trips, user_id, self._gps.lines(truth.gps(keys), self._projection))
+        return Labelled(trips, user_id, truth.lines(keys, self._projection))
 
 
 def _records(trips: Trips, which: Ints) -> tuple[Ints, Floats, Ints, Footprints]:

@@ -64,7 +64,7 @@ def make_lessons(proposer: Proposer, labelled: Labelled) -> Lessons:
     labelled = labelled.with_labels()
     trips, true, true_m = labelled.trips, labelled.true, labelled.true_m()
     parts = []
-    for trip, graphs in proposer.propose(trips):
+    for trip, graphs, _ in proposer.propose(trips):
         visits = graphs.visits
         chords = _chords(proposer.network.pieces.piece, visits, trip[graphs.owner("visits")])
         visits["right"] = shares_on(chords, true)

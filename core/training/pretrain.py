@@ -19,10 +19,10 @@ from ..progress import Figures, Progress
 from ..search.model import Penalties
 from ..settings import check
 from .course import Course, Exams, Plan
+from .imitator import Imitator
 from .lessons import Lessons, make_lessons
 from .scenes import simulate
 from .starting import noted
-from .student import Student
 from .towns import invented_roads, random_scene, random_town
 
 _HIDDEN_SIZE = 48
@@ -36,15 +36,15 @@ def pretrain(minutes: float, out: Path, progress: Progress) -> None:
     rng = np.random.default_rng(settings.seed)
     torch.manual_seed(settings.seed)
     exam = Lessons.joined(list(islice(invented_lessons(rng, 2, 1), 1 + int(minutes))))
-    student = Student(
+    student = Imitator(
         Model(_HIDDEN_SIZE), np.zeros((1, CELL_SIZE), np.float32), CPU, settings.dropout
     )
     plan = Plan(60 * minutes, settings.batch_size, settings.learning_rate)
     course = Course(student, plan, progress, lambda model: None)
     lessons = invented_lessons(rng, _SCENES_PER_TOWN, _ROUNDS_PER_SCENE)
-    course.run({"invented towns": lessons}, Exams(exam, exam), rng)
+    course.run({"invented towns": map(Lessons.to_learn, lessons)}, Exams(exam, exam), rng)
     done = {"steps": course.standing.steps, "trips": course.standing.trips}
-    write_model(noted(course.best, settings, done), out)
+    write_model(noted(course.best, TRAIN, settings, done), out)
 
 
 def invented_lessons(rng: Generator, scenes: int, rounds: int) -> Iterator[Lessons]:

@@ -9,14 +9,12 @@ import pyarrow.compute as pc
 
 from ..arrays import Ints
 from ..errors import InputError
-from ..evaluation.gps import MatchedGps
-from ..evaluation.lines import Lines
-from ..evaluation.truth import TripKeys, Truth
+from ..evaluation.truth import Truth
 from ..roads.network import Network
 from ..routes import Outcome
 from ..tables.records import Records
-from ..tracks.batches import Cutter, Travel
-from .labelled import Labelled
+from ..tracks.batches import Cutter
+from .labelled import Labelled, Labeller
 
 _BATCH_RECORDS = 100_000
 _MOST_RECORDS = 2_000_000  # of a larger input, a share of the users is taken; and all with truth
@@ -34,20 +32,9 @@ class Folds(NamedTuple):
 
 def read_folds(records: Records, cutter: Cutter, truth: Truth | None, network: Network) -> Folds:
     """Cut the records into drives, find their truth, and deal out the users."""
-    gps = MatchedGps(network, threads=0) if truth and truth.is_gps else None
-
-    def label(travel: Travel) -> Labelled:
-        trips, user_id = travel.trips, travel.tracks.user_id.take(travel.trips.track)
-        keys = TripKeys(trips.trip_id, user_id, *trips.periods_s())
-        if truth is None:
-            return Labelled(trips, user_id, Lines.none())
-        if gps:
-            return Labelled(trips, user_id, gps.lines(truth.gps(keys), network.projection))
-        return Labelled(trips, user_id, truth.lines(keys, network.projection))
-
-    parts = []
+    labeller, parts = Labeller(truth, network), []
     for batch in records.batches(_BATCH_RECORDS):
-        part = label(cutter.cut(batch))
+        part = labeller.label(cutter.cut(batch))
         is_drive = (part.trips.outcome == Outcome.MATCHED) & (np.diff(part.trips.start) > 1)
         is_drawn = _lots(part) % records.kept < _MOST_RECORDS
         parts.append(part.take(np.flatnonzero(is_drive & (is_drawn | (part.true_m() > 0)))))

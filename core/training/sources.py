@@ -28,7 +28,7 @@ _PER_MIN = (0.05, 10.0)  # the rates that the simulator can produce
 
 def true_labels(drives: Labelled, rng: Generator) -> Iterator[Labelled]:
     """Yield the drives that have the user's truth."""
-    return _in_parts(drives.with_labels(), rng)
+    return in_parts(drives.with_labels(), rng)
 
 
 def search_labels(search: Search, drives: Labelled, rng: Generator) -> Iterator[Labelled]:
@@ -37,7 +37,7 @@ def search_labels(search: Search, drives: Labelled, rng: Generator) -> Iterator[
     The label then knows more than the input, so there is more to learn than a copy of the search.
     """
     network = search.network
-    for part in _in_parts(drives, rng):
+    for part in in_parts(drives, rng):
         true = Lines.of_routes(search.match(part.trips), network.links, network.projection)
         start = part.trips.start
         kept = rng.random(start[-1]) < rng.uniform(_FEWEST_KEPT, 1, len(start))[owners_of(start)]
@@ -80,6 +80,7 @@ class Simulator:
         return self._spots.nearest(rng.normal(np.nan_to_num(xy), _END_SPREAD_M)).reshape(count, 2)
 
 
-def _in_parts(drives: Labelled, rng: Generator) -> Iterator[Labelled]:
+def in_parts(drives: Labelled, rng: Generator) -> Iterator[Labelled]:
+    """Yield all drives once, a few at a time, in random order."""
     order = rng.permutation(len(drives.user_id))
     return (drives.take(np.sort(order[n : n + _PART])) for n in range(0, len(order), _PART))

@@ -12,6 +12,7 @@ from ..arrays import Bools
 from ..dmm.cell_vectors import look_up, places_of
 from ..dmm.model_file import CellVectors, Model
 from ..errors import InputError
+from ..parameters import Job
 from ..settings import Settings
 from ..tables.towers import Cells
 from ..tracks.trips import Trips
@@ -19,7 +20,6 @@ from .representing import fit_vectors
 
 _CELL_WEIGHTS = ("encoder.cell.weight", "scorer.pull.weight")
 _REPRESENTER_STEPS_PER_MINUTE = 400  # about a fiftieth of the time
-_NOTED = ("minutes", "batch_size", "learning_rate", "dropout", "window", "seed")
 
 
 def first_model(
@@ -45,11 +45,12 @@ def first_model(
     )
 
 
-def noted(model: Model, settings: Settings, done: dict[str, Any]) -> Model:
+def noted(model: Model, job: Job, settings: Settings, done: dict[str, Any]) -> Model:
     """Return the finished model, with this training in its provenance. No file or user is named."""
     note = {
         "date": datetime.now(UTC).date().isoformat(),
         "version": version("celltrail"),
-        "settings": {name: getattr(settings, name) for name in _NOTED},
+        "job": job.name,
+        "settings": {p.name: getattr(settings, p.name) for p in job.parameters if p.limits},
     }
     return replace(model, provenance=[*model.provenance, note | done], unfinished={})

@@ -52,7 +52,7 @@ def trainer(fake_engine, tmp_path):
 def dialog(dock, town):
     dock.choices.replace(town)
     dock.match.matcher.train_button.click()
-    return dock.match.matcher.dialog
+    return dock.match.matcher.dialog.pages["train"]
 
 
 def start(user, dialog):
@@ -154,8 +154,8 @@ def test_only_cancel_stops_a_training(dialog, user, trainer, qtbot):
     start(user, dialog)
     dialog.runner.cancel_button.setFocus()
     for key in (Qt.Key.Key_Return, Qt.Key.Key_Escape):
-        qtbot.keyClick(dialog, key)
-    assert dialog.isHidden()
+        qtbot.keyClick(dialog.window(), key)
+    assert dialog.window().isHidden()
     assert not dialog.runner.task.isCanceled()
 
 
@@ -164,7 +164,7 @@ def test_a_closed_dialogs_outcome_is_told_in_the_message_bar(dock, dialog, user,
     user.click(dialog.runner, "Train")
     assert user.messages() == []
     dialog.runner.buttons["Train"].click()
-    dialog.close()
+    dialog.window().close()
     assert dock.match.matcher.train_button.text() == "Training…"
     user.wait(lambda: not dialog.runner.task)
     (message,) = user.messages()

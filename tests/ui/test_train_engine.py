@@ -9,10 +9,10 @@ from qgis.PyQt.QtCore import Qt
 def test_a_model_is_trained_stopped_resumed_used_and_evaluated(dock, user, drives):
     dock.choices.replace({**drives, "method": "search"})
     dock.match.matcher.train_button.click()
-    dialog = dock.match.matcher.dialog
+    dialog = dock.match.matcher.dialog.pages["train"]
     runner, minutes = dialog.runner, user.control(dialog, "minutes")
     runner.buttons["Train"].click()
-    user.wait(lambda: runner.message.text() == "Making labels" or not runner.task)
+    user.wait(lambda: runner.message.text() == "Preparing trips" or not runner.task)
     runner.cancel_button.click()
     user.wait(lambda: not runner.task)
     assert dialog.status.label.text().startswith("Cancelled. You can resume")
@@ -38,3 +38,17 @@ def test_processing_trains_a_model_for_a_match(plugin, drives):
     assert json.loads(trained["summary"])["verdict"] == "unverified"
     matched = processing.run("celltrail:match", {**drives, "model": trained["out"], **out})
     assert json.loads(matched["summary"])["model_cells"]["known"] == 9
+
+
+def test_a_model_is_refined_and_compared_with_its_start(dock, user, drives):
+    dock.choices.replace(drives)
+    page = dock.match.matcher.dialog.pages["refine"]
+    user.control(page, "minutes").setValue(0.1)
+    user.click(page.runner, "Refine")
+    assert len(page.curves.by_name) == 4
+    assert all(curve.points for curve in page.curves.by_name.values())
+
+    page.compare_button.click()
+    user.wait(lambda: not dock.case_study.runner.task)
+    assert dock.case_study.names.text().startswith("The shipped model → refine ")
+    assert len(user.table(dock.case_study.totals)["After"]) == 4  # with F1

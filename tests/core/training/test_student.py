@@ -7,17 +7,17 @@ from celltrail.core.dmm.devices import CPU
 from celltrail.core.dmm.model_file import Model
 from celltrail.core.evaluation.scores import totals
 from celltrail.core.training.calibration import fit_calibration
-from celltrail.core.training.student import Student
+from celltrail.core.training.imitator import Imitator
 
 
 def new_student():
     torch.manual_seed(0)
-    return Student(Model(16), np.zeros((1, 64), np.float32), CPU, dropout=0)
+    return Imitator(Model(16), np.zeros((1, 64), np.float32), CPU, dropout=0)
 
 
 def teach(student, lessons, steps):
     batches = islice(student.batches(repeat(lessons.to_learn())), steps)
-    return [student.learn(batch, 0.01).item() for batch in batches]
+    return [student.learn(batch, 0.01)["loss"].item() for batch in batches]
 
 
 def test_a_student_learns_its_lessons(town_lessons):

@@ -146,3 +146,28 @@ def test_what_cannot_be_trained_is_refused_and_nothing_is_written(given, town, s
     given["out"].write_bytes(SHIPPED.read_bytes())
     refused("exists already")
     refused("holds the model", model=given["out"], overwrite=True)
+
+
+def test_refining_needs_no_labels_draws_each_reward_and_resumes(given):
+    seen = []
+
+    def cancel_half_way(done, message, figures):
+        seen.extend(figures)
+        if done > 0.6:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        jobs.run("refine", given | {"turn_weight": 1}, cancel_half_way)
+    assert {f"{name}_reward" for name in ("proximity", "turn", "u_turn", "validation")} < set(seen)
+    stood = course.Standing.of(read_model(given["out"]))
+
+    summary = celltrail.refine(**given, turn_weight=1, resume=True)
+    assert summary["steps"] > stood.steps > 0
+    assert (list(summary["trips"]), summary["verdict"]) == (["records"], "unverified")
+    note = read_model(given["out"]).provenance[-1]
+    assert (note["job"], note["settings"]["turn_weight"]) == ("refine", 1)
+
+
+def test_refining_without_any_reward_is_refused(given):
+    with pytest.raises(InputError, match="Raise at least one"):
+        celltrail.refine(**given, proximity_weight=0, turn_weight=0, u_turn_weight=0)

@@ -1,0 +1,1 @@
+"""What changes between two matchers, in all and trip by trip (DMM, section 5.5.3)."""

@@ -1,0 +1,106 @@
+"""The `compare` job: the same records through two matchers."""
+
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from ..comparing.alternatives import alternatives
+from ..comparing.sides import Routes, Side
+from ..comparing.survey import SIDES, Survey, changes_of
+from ..dmm.proposer import Proposer
+from ..errors import InputError
+from ..evaluation.truth import read_truth
+from ..parameters import COMPARE, SEARCH
+from ..progress import Progress
+from ..results import case_layers
+from ..roads.sources import load_network
+from ..search.model import Penalties
+from ..settings import Settings
+from ..tables.towers import Cells
+from ..training.labelled import Labelled, Labeller
+from . import Summary
+from .pipeline import open_pipeline
+
+
+def run(settings: Settings, progress: Progress) -> Summary:
+    """Match every trip twice, and write the totals and the cases."""
+    chosen = [_choice(settings, side) for side in SIDES]
+    if chosen[0] == chosen[1]:
+        raise InputError(
+            f"Before and after are the same matcher. Choose another model, {SEARCH}, or other"
+            " penalties for one of them."
+        )
+    with open_pipeline(COMPARE, settings, progress) as pipeline:
+        records = pipeline.records
+        cells, used = records.needed_cells(), records.cell_records > 0
+        progress.report(0.05, "Preparing the roads")
+        with progress.phase("roads"):
+            network = load_network(settings)[0]
+        with progress.phase("read"):
+            settings.timezone = records.timezone  # the truth's too
+            truth = None if settings.truth is None else read_truth(settings, records.cut)
+        progress.report(0.1, "Preparing the matchers (slow only the first time)")
+        with progress.phase("kernels"):
+            how = settings.threads, settings.seed
+            sides = [Side(model, network, cells, used, (own, *how)) for model, own in chosen]
+        labeller, survey = Labeller(truth, network), Survey(network, settings.cases)
+
+        def report(side: int, share: float) -> None:
+            pipeline.report((side + share) / len(sides), "Matching")
+
+        for travel in pipeline.travels():
+            with progress.phase("compare"):
+                found = [
+                    s.matcher.match(travel.trips, partial(report, n)) for n, s in enumerate(sides)
+                ]
+                survey.add(labeller.label(travel), found)
+            pipeline.count(
+                travel._replace(trips=travel.trips._replace(outcome=found[1].trips["outcome"]))
+            )
+        pipeline.check_on_map(network.links)
+        totals, cases = survey.totals(), survey.cases()
+        if truth and "f1" not in totals["after"]:
+            raise InputError(truth.mismatch(records.name))
+
+        pipeline.report(1, "Finding the cases' alternatives")
+        with progress.phase("cases"):
+            proposer = Proposer(network, cells, used, Penalties.usual(), *how)
+            pipeline.store.add(
+                **_case_layers(cases, sides, proposer, cells, settings.seed),
+                link_changes=case_layers.link_changes_layer(network.links, survey.passes),
+                totals=case_layers.totals_layer(totals),
+            )
+        return pipeline.finish() | {
+            "matchers": {
+                side: own[0] and str(own[0]) for side, own in zip(SIDES, chosen, strict=True)
+            },
+            "totals": totals,
+            "changed": dict(survey.changed),
+            "cases": len(cases.user_id),
+            "truth_set_aside": truth.set_aside if truth else {},
+        }
+
+
+def _choice(settings: Settings, side: str) -> tuple[str | None, Penalties]:
+    penalties = (getattr(settings, f"{side}_{name}_penalty") for name in ("turn", "u_turn"))
+    return getattr(settings, side), Penalties(*penalties)
+
+
+def _case_layers(
+    cases: Labelled, sides: list[Side], proposer: Proposer, cells: Cells, seed: int
+) -> dict[str, pa.Table]:
+    network, trips = proposer.network, cases.trips
+    found = [side.matcher.match(trips) for side in sides]
+    roles = {
+        role: side.routes(trips, own) for role, side, own in zip(SIDES, sides, found, strict=True)
+    }
+    known, rng = Routes.joined(roles.values()), np.random.default_rng(seed)
+    roles["alternative"] = alternatives(proposer, trips, known, rng)
+    return {
+        "cases": case_layers.cases_layer(cases, changes_of(network, cases, found)),
+        **case_layers.route_layers(network, cases, roles),
+        "case_records": case_layers.case_records_layer(
+            network.links, cells, cases, found[1].places
+        ),
+    }

@@ -1,0 +1,139 @@
+"""What `train` and `refine` share: reading, the course, and the comparison that ends it."""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.random import Generator
+
+from ..arrays import Bools
+from ..dmm.cell_vectors import Vectors, look_up
+from ..dmm.devices import CPU, find_device, torch_threads
+from ..dmm.graphs import Graphs
+from ..dmm.matcher import Dmm
+from ..dmm.model_file import SHIPPED, Model, read_model, write_model
+from ..dmm.policy import Policy
+from ..dmm.proposer import Proposer
+from ..errors import InputError
+from ..evaluation.truth import read_truth
+from ..outputs import check_target
+from ..parameters import Job
+from ..progress import Progress
+from ..roads.network import Network
+from ..roads.sources import load_network
+from ..search.model import Penalties
+from ..settings import Settings
+from ..simulation.spots import Spots
+from ..tables.records import open_records
+from ..tables.towers import Cells
+from ..tracks.batches import Cutter
+from ..training.course import Course, Exams, Plan, Standing
+from ..training.curriculum import Curriculum
+from ..training.judging import judge
+from ..training.labelled import Labelled
+from ..training.sample import Folds, read_folds
+from ..training.sources import Simulator
+from ..training.starting import noted
+from ..training.student import Student
+from . import Summary
+
+
+class Data(NamedTuple):
+    """What was read, and the counts of what was not used."""
+
+    folds: Folds
+    cells: Cells
+    used: Bools
+    is_cut: bool
+    counts: Summary
+
+    def vectors(self, model: Model) -> Vectors:
+        """Return a model's vectors for these cells."""
+        return look_up(model.cells, self.cells, self.used).values
+
+
+class Setting(NamedTuple):
+    """What a job chooses its student and its lessons from."""
+
+    data: Data
+    curriculum: Curriculum
+    start: Model
+    stopped: Model | None  # to resume
+    device: torch.device
+    rng: Generator
+
+
+class Enrolment(NamedTuple):
+    """Who learns from what, and the trips and the kind of labels that judge the outcome."""
+
+    student: Student[Any]
+    sources: Mapping[str, Iterator[Graphs]]
+    exams: Exams
+    test: tuple[Labelled, str]
+
+
+def fit(
+    job: Job, settings: Settings, progress: Progress, enrol: Callable[[Setting], Enrolment]
+) -> Summary:
+    """Learn for the given time, write the best model, and compare it with the starting one."""
+    device, stopped = find_device(settings.device), _stopped(job, settings)
+    start = read_model(settings.model or SHIPPED)
+    progress.report(0, "Preparing the roads")
+    with progress.phase("roads"):
+        network = load_network(settings)[0]
+    progress.report(0, "Reading the records")
+    with progress.phase("read"):
+        folds, cells, used, is_cut, counts = data = _read(settings, network)
+
+    with torch.random.fork_rng([]), torch_threads(settings.threads):
+        progress.report(0, "Preparing the held-out trips (slow only the first time)")
+        with progress.phase("prepare"):
+            rng = np.random.default_rng([settings.seed, Standing.of(stopped or start).steps])
+            torch.manual_seed(rng.integers(2**31))
+            proposer = Proposer(network, cells, used, Penalties.usual(), settings.threads, 0)
+            simulator = Simulator(Spots(network), cells, used, is_cut)
+            fixed = np.random.default_rng(settings.seed)  # a resumed run sits the same exams
+            curriculum = Curriculum(folds, proposer, simulator, settings.minutes, fixed)
+            enrolled = enrol(Setting(data, curriculum, start, stopped, device, rng))
+        plan = Plan(60 * settings.minutes, settings.batch_size, settings.learning_rate)
+        course = Course(enrolled.student, plan, progress, partial(write_model, path=settings.out))
+        with progress.phase("train"):
+            course.run(enrolled.sources, enrolled.exams, rng)
+
+    progress.report(1, "Comparing the models")
+    with progress.phase("compare"):
+        old, new = (
+            Dmm(proposer, Policy(model, data.vectors(model), CPU)) for model in (start, course.best)
+        )
+        done = {"device": device.type, "steps": course.standing.steps}
+        done |= {"trips": course.standing.trips, **judge(old, new, *enrolled.test, network)}
+    write_model(noted(course.best, job, settings, done), settings.out)
+    return {"out": str(settings.out), **done, **counts}
+
+
+def _stopped(job: Job, settings: Settings) -> Model | None:
+    """Check the place of the new model, and return the training to resume."""
+    out = settings.out
+    check_target(job, settings, ".safetensors", settings.overwrite or settings.resume)
+    if not settings.resume:
+        return None
+    if not (stopped := read_model(out)).unfinished:
+        raise InputError(f"{out} is finished. To train it further, make it the starting model.")
+    return stopped
+
+
+def _read(settings: Settings, network: Network) -> Data:
+    with open_records(settings) as records:
+        cells = records.needed_cells()
+        settings.timezone = records.timezone  # the truth's too
+        truth = None if settings.truth is None else read_truth(settings, records.cut)
+        folds = read_folds(records, Cutter(records, settings), truth, network)
+        counts = {
+            "records": records.rows,
+            "set_aside": records.set_aside,
+            "towers_set_aside": records.towers_set_aside,
+            "truth_set_aside": truth.set_aside if truth else {},
+        }
+        return Data(folds, cells, records.cell_records > 0, records.cut, counts)

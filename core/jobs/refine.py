@@ -1,0 +1,34 @@
+"""The `refine` job: DMM's RL optimizer, which needs no labels."""
+
+from dataclasses import replace
+
+from ..dmm.policy import Policy
+from ..errors import InputError
+from ..parameters import REFINE, REWARD_WEIGHTS
+from ..progress import Progress
+from ..rewards.formula import Weights
+from ..settings import Settings
+from ..training.refiner import Aim, Refiner
+from . import Summary
+from .fitting import Enrolment, Setting, fit
+
+
+def run(settings: Settings, progress: Progress) -> Summary:
+    """Learn from rewards."""
+    weights = Weights(*(getattr(settings, parameter.name) for parameter in REWARD_WEIGHTS))
+    if not (weights.proximity or weights.turn or weights.u_turn):
+        raise InputError("All three rewards have a weight of 0. Raise at least one.")
+
+    def enrol(setting: Setting) -> Enrolment:
+        data, curriculum, start, stopped, device, rng = setting
+        anchor = Policy(start, data.vectors(start), device)
+        first = stopped or replace(start, unfinished={})
+        aim = Aim(weights, settings.samples, anchor, settings.restraint)
+        return Enrolment(
+            Refiner(first, data.vectors(first), aim),
+            {"records": curriculum.practice(rng)},
+            curriculum.practice_exams(),
+            curriculum.test(["simulator"]),
+        )
+
+    return fit(REFINE, settings, progress, enrol)

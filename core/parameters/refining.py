@@ -1,0 +1,145 @@
+"""The job that refines a model by rewards, and the one that shows what that changed."""
+
+from dataclasses import replace
+
+from .common import (
+    DOWNLOAD,
+    OUT,
+    OVERWRITE,
+    READING,
+    RECORDS,
+    ROADS,
+    SEED,
+    STAY_RULES,
+    THREADS,
+    TOWERS,
+)
+from .kinds import Job, Kind, Parameter
+from .matching import MATCH
+from .training import TRAIN
+
+SEARCH = "search"  # stands in the place of a model
+REWARD_WEIGHTS = (
+    Parameter(
+        "proximity_weight",
+        Kind.NUMBER,
+        "Proximity",
+        "The weight of the reward for passing near the records, above all on fast roads.",
+        default=0.5,
+        limits=(0, 1),
+    ),
+    Parameter(
+        "turn_weight",
+        Kind.NUMBER,
+        "Turns",
+        "The weight of the reward for turning as often as the records show.",
+        default=0.25,
+        limits=(0, 1),
+    ),
+    Parameter(
+        "u_turn_weight",
+        Kind.NUMBER,
+        "U-turns",
+        "The weight of the reward for making as many U-turns as the records show.",
+        default=0.25,
+        limits=(0, 1),
+    ),
+    Parameter(
+        "road_weight",
+        Kind.NUMBER,
+        "Road weight q",
+        "The share by which the distance to a road shrinks for each 10 km/h of its speed.",
+        default=0.08,
+        limits=(0, 0.1),
+    ),
+)
+# The columns of `case_routes` that hold the reward for proximity, by q.
+PROXIMITY_COLUMNS = {step / 100: f"proximity_q{step:02}" for step in range(11)}
+
+REFINE = Job(
+    "refine",
+    "Refine a matcher",
+    "Rewards DMM for routes near the records, on major roads, with few turns. Needs no labels.",
+    (
+        RECORDS,
+        TOWERS,
+        ROADS,
+        *DOWNLOAD,
+        replace(
+            TRAIN["truth"],
+            help="Lines or GPS to judge and to calibrate the new model by. It is not learned.",
+        ),
+        TRAIN["model"],
+        *REWARD_WEIGHTS,
+        replace(TRAIN["minutes"], help="How long to work.", default=10.0),
+        TRAIN["device"],
+        Parameter(
+            "samples",
+            Kind.INTEGER,
+            "Samples",
+            "The routes drawn for each trip. Their mean reward is the baseline.",
+            default=8,
+            limits=(2, 64),
+            advanced=True,
+        ),
+        Parameter(
+            "restraint",
+            Kind.NUMBER,
+            "Restraint",
+            "How firmly the model is held near the starting one. The paper has no such hold.",
+            default=1.0,
+            limits=(0, 100),
+            advanced=True,
+        ),
+        replace(TRAIN["batch_size"], default=32),
+        replace(TRAIN["learning_rate"], default=0.0003),
+        *STAY_RULES,
+        *READING,
+        THREADS,
+        SEED,
+        TRAIN["out"],
+        OVERWRITE,
+        TRAIN["resume"],
+    ),
+)
+COMPARE = Job(
+    "compare",
+    "Compare two matchers",
+    "Matches the records twice, and writes the trips and links that changed, with the reasons.",
+    (
+        RECORDS,
+        TOWERS,
+        ROADS,
+        *DOWNLOAD,
+        *(
+            Parameter(
+                side,
+                Kind.MATCHER,
+                side.title(),
+                f"A model's file, or the word {SEARCH}. The shipped model if not given.",
+            )
+            for side in ("before", "after")
+        ),
+        TRAIN["truth"],
+        *(
+            replace(penalty, name=f"{side}_{penalty.name}", label=f"{penalty.label} {side}")
+            for penalty in (MATCH["turn_penalty"], MATCH["u_turn_penalty"])
+            for side in ("before", "after")
+        ),
+        Parameter(
+            "cases",
+            Kind.INTEGER,
+            "Cases",
+            "How many of the trips that changed most to keep: of all, and for each cause.",
+            default=50,
+            limits=(1, 1000),
+            advanced=True,
+        ),
+        *STAY_RULES,
+        *READING,
+        THREADS,
+        SEED,
+        OUT,
+        OVERWRITE,
+    ),
+)

@@ -1,0 +1,48 @@
+"""Eq. 7 and 8. They use plain arithmetic, so they work on arrays and on a device's tensors."""
+
+from typing import Any, NamedTuple
+
+from .terms import OFFSET, OFFSET_BY_SPEED, TURN_COUNT, U_TURN_COUNT
+
+
+class Rewards(NamedTuple):
+    """The three rewards of some routes. Each is 1 at best."""
+
+    proximity: Any
+    turn: Any
+    u_turn: Any
+
+
+class Weights(NamedTuple):
+    """How much each reward counts, and the paper's q."""
+
+    proximity: float
+    turn: float
+    u_turn: float
+    road: float
+
+    def total(self, rewards: Rewards) -> Any:
+        """Return Eq. 7."""
+        return sum(getattr(self, name) * value for name, value in rewards._asdict().items())
+
+
+def rewards_of(terms: Any, shown: Any, road_weight: float) -> Rewards:
+    """Rate routes by their `terms`, (..., 4), against what their trips' fixes show, (..., 3).
+
+    Distances are in sigmas, not metres, which would drown the other two rewards.
+    """
+    offset = terms[..., OFFSET] - road_weight * terms[..., OFFSET_BY_SPEED]
+    return Rewards(
+        1 - offset / shown[..., 0],
+        _likeness(terms[..., TURN_COUNT], shown[..., 1]),
+        _likeness(terms[..., U_TURN_COUNT], shown[..., 2]),
+    )
+
+
+def _likeness(one: Any, other: Any) -> Any:
+    """Return Eq. 8, the lesser count over the greater, after adding 1 to both.
+
+    Without that, it is undefined for two zeros, and rates all routes alike against one.
+    """
+    both, gap = one + other + 2, abs(one - other)
+    return (both - gap) / (both + gap)

@@ -1,0 +1,96 @@
+"""The trips that changed most, to sort, to filter and to pick from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+
+from qgis.core import QgsFeature
+from qgis.PyQt.QtCore import Qt, pyqtSignal
+from qgis.PyQt.QtWidgets import (
+    QComboBox,
+    QHeaderView,
+    QTreeWidget,
+    QTreeWidgetItem,
+    QVBoxLayout,
+    QWidget,
+)
+
+_CAUSES = {
+    "trips": "All changes",
+    "major_road": "Moved to a major road",
+    "fewer_turns": "Fewer turns",
+    "u_turn_removed": "U-turn removed",
+}
+# Each column's field, title and form, and what it means.
+_COLUMNS = (
+    ("changed_m", "km", lambda m: f"{m / 1000:.1f}", "The length that only one of the routes has"),
+    ("major_share_change", "Major", "{:+.0%}".format, "The change in the share of major roads"),
+    ("turns_change", "Turns", "{:+}".format, "The change in turns"),
+    ("u_turns_change", "U", "{:+}".format, "The change in U-turns"),
+    ("f1_change", "F1", "{:+.2f}".format, "The change in F1 against the truth"),
+)
+
+
+class _Case(QTreeWidgetItem):
+    def __init__(self, case: QgsFeature) -> None:
+        self.case = case
+        texts = (form(case[field]) if case[field] else "" for field, _, form, _ in _COLUMNS)
+        super().__init__([case["trip_id"], *texts])
+
+    def __lt__(self, other: QTreeWidgetItem) -> bool:
+        column = self.treeWidget().sortColumn()
+        if not (column and isinstance(other, _Case)):
+            return self.text(0) < other.text(0)
+        field = _COLUMNS[column - 1][0]
+        return bool((self.case[field] or 0) < (other.case[field] or 0))
+
+
+class CaseList(QWidget):
+    """Every figure is after less before."""
+
+    picked = pyqtSignal(str)  # a trip's id, or ""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._cases: list[_Case] = []
+        self.cause = QComboBox()
+        self.cause.setToolTip("Why routes changed, and how many did. The list has the largest.")
+        self.cause.currentIndexChanged.connect(self._filter)
+        self.tree = QTreeWidget()
+        self.tree.setRootIsDecorated(False)
+        self.tree.setHeaderLabels(["Trip", *(title for _, title, _, _ in _COLUMNS)])
+        header = self.tree.header()
+        header.setStretchLastSection(False)
+        header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        for column, (*_, meaning) in enumerate(_COLUMNS, start=1):
+            self.tree.headerItem().setToolTip(column, meaning)
+        self.tree.setSortingEnabled(True)
+        self.tree.sortByColumn(1, Qt.SortOrder.DescendingOrder)
+        self.tree.setFixedHeight(8 * self.fontMetrics().height())
+        self.tree.itemSelectionChanged.connect(self._pick)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.cause)
+        layout.addWidget(self.tree)
+
+    def show_cases(
+        self, cases: Iterable[QgsFeature], counts: Mapping[str, int], scored: bool
+    ) -> None:
+        """List a comparison's cases, with none picked."""
+        self._cases = []
+        self.tree.clear()
+        self.cause.clear()
+        for cause, title in _CAUSES.items():
+            self.cause.addItem(f"{title} ({counts.get(cause, 0):,} trips)", cause)
+        self._cases = [_Case(case) for case in cases]
+        self.tree.addTopLevelItems(self._cases)
+        self.tree.setColumnHidden(len(_COLUMNS), not scored)
+
+    def _filter(self) -> None:
+        cause = self.cause.currentData()
+        for item in self._cases:
+            item.setHidden(cause != "trips" and not item.case[cause])
+
+    def _pick(self) -> None:
+        self.picked.emit(next((item.text(0) for item in self.tree.selectedItems()), ""))

@@ -1,0 +1,146 @@
+"""The Case study panel: two matchers on the dock's data, and why their routes differ."""
+
+from __future__ import annotations
+
+import html
+from pathlib import Path
+
+from qgis.core import QgsProject
+from qgis.gui import QgisInterface, QgsCollapsibleGroupBox
+from qgis.PyQt.QtCore import pyqtSignal
+from qgis.PyQt.QtWidgets import QFileDialog, QFormLayout, QVBoxLayout, QWidget
+
+from ..core.parameters import COMPARE, SEARCH
+from . import results
+from .case_figure import FORMATS, export_case
+from .case_list import CaseList
+from .case_view import COLUMNS, CaseView
+from .choices import Choices, ProjectChoices, with_layers
+from .errors import JobError
+from .fields import Field
+from .figure_table import FigureTable
+from .input_box import InputBox
+from .job_runner import JobRunner
+from .matcher_picker import matcher_name
+from .outputs import prepare_run
+from .run import Run, Summary
+from .task import JobTask
+from .widgets import plain_label
+
+_SIDES = ("before", "after")
+_SETTINGS = [
+    p for p in COMPARE.parameters if p.name.startswith(("before_", "after_", "cases", "out"))
+]
+_TOTALS = {
+    "turns_per_km": ("Turns per km", ".2f"),
+    "u_turns": ("U-turns", ","),
+    "major_share": ("Major roads", ".1%"),
+    "f1": ("F1", ".3f"),
+}
+
+
+class CasePage(QWidget):
+    """Shows the project's topmost comparison."""
+
+    refining_asked = pyqtSignal(dict)  # the starting model and the weights
+
+    def __init__(self, iface: QgisInterface, data: Choices) -> None:
+        super().__init__()
+        self._iface, self._data, self._shown = iface, data, ""
+        self._summary: Summary = {}
+        self.choices = ProjectChoices(self, COMPARE.name)
+        self.runner = JobRunner()
+        self.runner.add_button("Compare", COMPARE.help, self._prepare)
+        self.names = plain_label()
+        self.totals = FigureTable("Over all trips. Major roads are secondary or better.")
+        self.cases, self.case = CaseList(), CaseView(iface)
+        self._lay_out()
+        self.runner.succeeded.connect(self._load)
+        self.runner.failed.connect(self._complain)
+        self.cases.picked.connect(lambda trip: self.case.show_case(self._shown, trip))
+        self.case.export_asked.connect(self._export)
+        self.case.training_asked.connect(self._ask_refining)
+        project = QgsProject.instance()
+        for signal in (project.layersRemoved, project.readProject):
+            signal.connect(self._use_topmost)
+        project.layersAdded.connect(self._use_first)
+        self._use_topmost()
+
+    def _lay_out(self) -> None:
+        settings = QgsCollapsibleGroupBox("Truth, penalties and settings")
+        settings.setToolTip("The towers, records and roads are those of the Match page.")
+        form = QFormLayout(settings)
+        form.addRow(InputBox(COMPARE["truth"], self._data, self._iface))
+        for parameter in _SETTINGS:
+            form.addRow(parameter.label, Field(parameter, self.choices))
+        settings.setCollapsed(True)
+        self._outcome = QWidget()
+        outcome = QVBoxLayout(self._outcome)
+        outcome.setContentsMargins(0, 0, 0, 0)
+        for part in (self.names, self.totals, self.cases, self.case):
+            outcome.addWidget(part)
+        self._outcome.hide()
+        layout = QFormLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        for side in _SIDES:
+            layout.addRow(COMPARE[side].label, Field(COMPARE[side], self.choices))
+        for widget in (settings, self.runner, self._outcome):
+            layout.addRow(widget)
+
+    def _prepare(self) -> Run:
+        data = self._data.with_inputs_for(COMPARE)
+        data.pop("out", None)  # that is the next match's
+        return prepare_run(self, COMPARE, with_layers({**data, **self.choices.values}))
+
+    def _load(self, task: JobTask) -> None:
+        results.add_group(task.layers, Path(task.summary["out"]).stem)
+        results.zoom(self._iface, [results.layers_of(self._shown)["link_changes"].extent()])
+
+    def _complain(self, message: str) -> None:
+        self._iface.messageBar().pushCritical("CellTrail", html.escape(message, quote=False))
+
+    def _use_first(self, layers: list[object]) -> None:
+        for result in results.results_of(layers, COMPARE)[:1]:
+            self._use(result)
+
+    def _use_topmost(self) -> None:
+        if not results.layers_of(self._shown):
+            self._use(results.topmost(COMPARE))
+
+    def _use(self, result: str) -> None:
+        if result == self._shown:
+            return
+        self._shown, layers = result, results.layers_of(result)
+        self.case.show_case(result, "")
+        self._outcome.setVisible(bool(layers))
+        if not layers:
+            return
+        self._summary = summary = results.summary_of(next(iter(layers.values())))
+        before, after = (matcher_name(summary["matchers"][side]) for side in _SIDES)
+        self.names.setText(f"{before} → {after}: {summary['trips']:,} trips")
+        totals = summary["totals"]
+        shown = {key: how for key, how in _TOTALS.items() if key in totals["after"]}
+        self.totals.show_texts(
+            (title for title, _ in shown.values()),
+            {s.title(): [format(totals[s][k], f) for k, (_, f) in shown.items()] for s in _SIDES},
+        )
+        cases = list(layers["cases"].getFeatures()) if "cases" in layers else []
+        self.cases.show_cases(cases, summary["changed"], "f1" in shown)
+
+    def _ask_refining(self, weights: dict[str, float]) -> None:
+        before = self._summary["matchers"]["before"]
+        self.refining_asked.emit({**weights, "model": None if before == SEARCH else before})
+
+    def _export(self) -> None:
+        name, kind = QFileDialog.getSaveFileName(self, "Export figure", "", FORMATS)
+        if not name:
+            return
+        path = Path(name) if Path(name).suffix else Path(f"{name}.{kind[:3].lower()}")
+        layers = results.layers_of(self._shown)
+        keyed = [layers[s] for s in ("case_routes", "case_turns", "picked_records") if s in layers]
+        title = f"Trip {self.case.trip}\n{self.names.text().rpartition(':')[0]}"
+        rows = {"": COLUMNS, **self.case.texts}
+        try:
+            export_case(path, self._iface, keyed, title, rows)
+        except JobError as error:
+            self._complain(str(error))

@@ -14,7 +14,7 @@ from .choices import WINDOW, Choices, Forced
 from .marginals import shares_at_forks
 from .scorer import IMPOSSIBLE
 
-_UNVISITED = 0.25  # the weight, in samples, of the outlook alone in a fork's odds
+_UNVISITED = 4.0  # the weight, in samples, of the outlook alone in a fork's odds
 
 
 class Reading(NamedTuple):

@@ -16,13 +16,13 @@ from .model_file import Model
 from .tensors import lay_out
 from .ways import Ways, best_ways
 
-_SAMPLES = 8
+_SAMPLES = 4
 _GOLDEN = 0.6180339887  # its multiples spread evenly
-# F1 gains from a piece that is right more often than half of F1 itself, which is 0.7 or more.
-_WORTHWHILE = 0.35
-# An arc that is e times less likely must gain this much more. Without it, a loop would be worth
-# driving, for the sake of passing a likely piece twice.
-_DOUBT_M = 25.0
+# F1 gains from a piece that is right more often than half of F1 itself. The network is too sure,
+# so a chance of 0.3 comes true about 0.37 of the time.
+_WORTHWHILE = 0.3
+_DOUBT_M = 50.0  # an arc that is e times less likely must gain this much more
+_RETRIES = 2
 _SUREST = 0.005
 
 
@@ -64,9 +64,7 @@ class Policy:
         taken, chance = self._chances(graphs) if len(graphs.arcs) else (np.zeros(0), np.zeros(0))
         slope, offset = self._calibration
         confidence = expit(slope * sureness(chance) + offset)
-        gain_m = graphs.visits["length_m"] * (chance - _WORTHWHILE)
-        ways = best_ways(wiring, gain_m, _DOUBT_M * np.log(taken + 1e-9))
-        return Verdict(wiring, ways, chance, confidence)
+        return Verdict(wiring, _consensus(graphs, wiring, taken, chance), chance, confidence)
 
     @torch.inference_mode()
     def _chances(self, graphs: Graphs) -> tuple[Floats, Floats]:
@@ -82,6 +80,19 @@ class Policy:
         )
         shares = shares_at_forks(choices, samples.log_odds)
         return _plain(shares[1:]), _plain(piece_chances(choices, shares))
+
+
+def _consensus(graphs: Graphs, wiring: Wiring, taken: Floats, chance: Floats) -> Ways:
+    """A piece pays only once. Otherwise a loop would be worth driving, to pass a sure one twice."""
+    length_m, piece = graphs.visits["length_m"], graphs.last_visits()
+    gain_m, doubt_m = length_m * (chance - _WORTHWHILE), _DOUBT_M * np.log(taken + 1e-9)
+    ways = best_ways(wiring, gain_m, doubt_m)
+    for _ in range(_RETRIES):
+        visit = ways.visits(wiring)[1]
+        again = np.delete(visit, np.unique(piece[visit], return_index=True)[1])
+        gain_m[again] = -_WORTHWHILE * length_m[again]
+        ways = best_ways(wiring, gain_m, doubt_m)
+    return ways
 
 
 def _plain(values: torch.Tensor) -> Floats:

@@ -16,7 +16,7 @@ from ..evaluation.scores import totals
 from .lessons import Lessons, taught_ways
 from .student import Student
 
-_FORCING = 0.02  # the weight of Eq. 6 in the loss
+_FORCING = 0.1  # the weight of Eq. 6 in the loss
 _UNEXPLAINED = 0.01  # labels have errors, so no piece is ever certain
 _SHORT_M = 500.0  # added to a route's length, so that the shortest do not rule a batch
 _HIDDEN_CELLS = 0.2  # the share of fixes that get no cell vector, as cells that are new will not

@@ -14,6 +14,7 @@ from ..roads.classes import CLASS_NUMBER
 from ..roads.network import Network, build_network
 from ..roads.osm import read_osm
 from ..roads.ways import Ways
+from ..simulation.carriageways import divided
 from ..simulation.radio import Radio
 from ..simulation.spots import Spots
 from ..simulation.towers import Towers, place_towers
@@ -47,7 +48,8 @@ def invented_roads(rng: Generator) -> Ways:
     is_street = ways.road_class == CLASS_NUMBER["residential"]
     one_way = is_street & (rng.random(len(is_street)) < rng.uniform(-0.3, 0.5))
     ways = replace(ways, lon=lon, lat=lat, backward_kmh=np.where(one_way, 0.0, ways.backward_kmh))
-    return _reclassed(_without(ways, is_street, rng.uniform(0, 0.4), rng), rng.uniform(0, 0.6), rng)
+    ways = _without(ways, is_street, rng.uniform(0, 0.4), rng)
+    return _reclassed(_with_medians(ways, rng), rng.uniform(0, 0.6), rng)
 
 
 def random_town(ways: Ways, rng: Generator) -> Town:
@@ -81,6 +83,14 @@ def random_scene(town: Town, rng: Generator) -> Scene:
         _per_min,
         _UNCUT_SHARE,
     )
+
+
+def _with_medians(ways: Ways, rng: Generator) -> Ways:
+    """Divide the two-way roads down to some class."""
+    lowest = rng.choice(_LADDER[:-1], p=[0.1, 0.15, 0.35, 0.4])
+    which = (ways.road_class <= lowest) & (ways.backward_kmh != 0)
+    is_gap = rng.random(len(which)) < rng.uniform(0.2, 1)
+    return divided(ways, which, rng.uniform(5, 18), is_gap, SITE)
 
 
 def _without(ways: Ways, among: Bools, share: float, rng: Generator) -> Ways:

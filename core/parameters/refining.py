@@ -92,7 +92,7 @@ REFINE = Job(
             advanced=True,
         ),
         replace(TRAIN["batch_size"], default=32),
-        replace(TRAIN["learning_rate"], default=0.0003),
+        TRAIN["learning_rate"],
         *STAY_RULES,
         *READING,
         THREADS,

@@ -42,8 +42,10 @@ def test_only_corners_that_stand_out_from_the_error_count():
         [(0, 0), (500, 200), (1000, -200), (1500, 200), (2000, 0)],  # jitter
         [(0, 0), (1000, 0), (2000, 0), (2000, 2000)],
         [(0, 0), (1000, 50), (2000, 0), (1000, -50), (100, 0)],
+        [(0, 0), (500, 0), (600, 2000), (1000, 0), (1500, 0)],  # a stray
         [(0, 0), (1000, 0)],
     ]
-    fixes = np.zeros(16, FIX)
+    fixes = np.zeros(21, FIX)
     (fixes["x"], fixes["y"]), fixes["sigma_m"] = np.concatenate(trips).T, 150
-    assert bends(np.array([0, 5, 9, 14, 16]), fixes).tolist() == [[0, 0], [1, 0], [0, 1], [0, 0]]
+    found = bends(np.array([0, 5, 9, 14, 19, 21]), fixes)
+    assert found.tolist() == [[0, 0], [1, 0], [0, 1], [0, 0], [0, 0]]

@@ -4,6 +4,9 @@ from typing import Any, NamedTuple
 
 from .terms import OFFSET, OFFSET_BY_SPEED, TURN_COUNT, U_TURN_COUNT
 
+# Added to both counts of Eq. 8, which is undefined for two zeros, and 0 for any count against one.
+_HEAD_START = 0.25
+
 
 class Rewards(NamedTuple):
     """The three rewards of some routes. Each is 1 at best."""
@@ -40,9 +43,6 @@ def rewards_of(terms: Any, shown: Any, road_weight: float) -> Rewards:
 
 
 def _likeness(one: Any, other: Any) -> Any:
-    """Return Eq. 8, the lesser count over the greater, after adding 1 to both.
-
-    Without that, it is undefined for two zeros, and rates all routes alike against one.
-    """
-    both, gap = one + other + 2, abs(one - other)
+    """Return Eq. 8: the lesser count over the greater."""
+    both, gap = one + other + 2 * _HEAD_START, abs(one - other)
     return (both - gap) / (both + gap)

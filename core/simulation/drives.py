@@ -14,7 +14,6 @@ from .spots import Spots
 
 _TASTES = 1024  # a driver's independent likes and dislikes
 _STRETCH_M = 600.0  # roads of one class share a taste this far, or it would average out
-_ERRAND_M = 500.0
 _USUAL_KMH = 40.0
 _NO_STOPS_KMH = 65.0  # faster roads have no lights or give-way lines
 
@@ -29,7 +28,6 @@ class Driving:
     haste: float = 0.0  # above 0, fast roads count beyond the time saved; at -1, short ones do
     detour_share: float = 0.06  # of drives that go by way of a point off the direct line
     detour_reach: float = 0.3  # that point's spread, as a share of the direct distance
-    errands: float = 0.0  # the mean number of further points, each a few blocks off the line
     pace: float = 0.9  # time between stops, as a share of the free-flow time
     drive_spread: float = 0.12  # standard deviation of the pace's logarithm, between drives
     link_spread: float = 0.2  # the same, between the links of a drive
@@ -96,30 +94,22 @@ class Traffic:
     ) -> Drive:
         """Drive between two different spots, taking `congestion` times as long as usual."""
         start, goal = self._ends(origin), self._ends(destination)
-        legs, onward = [], start
-        for near in self._waypoints_near(start.xy, goal.xy, rng):
+        first_leg: Ints = np.empty(0, np.int64)
+        onward = start
+        if rng.random() < self._driving.detour_share:
+            spread_m = self._driving.detour_reach * np.hypot(*(goal.xy - start.xy))
+            near = rng.normal((start.xy + goal.xy) / 2, spread_m)
             via = self._ends(int(self._waypoints[self._waypoint_tree.query(near)[1]]))
-            route = cheapest_route(self._states, self._costs, taste, onward, via)
-            if len(route):
-                share = self._share_on(self._states.link[route[-1]], via)
-                legs.append(route[:-1])
-                onward = Ends(route[-1:], np.array([share]), via.xy)
-        legs.append(cheapest_route(self._states, self._costs, taste, onward, goal))
-        if not len(legs[-1]):  # a waypoint was reached in a state with no way on
-            legs = [cheapest_route(self._states, self._costs, taste, start, goal)]
-        link = self._states.link[np.concatenate(legs)]
+            route = cheapest_route(self._states, self._costs, taste, start, via)
+            share = self._share_on(self._states.link[route[-1]], via)
+            first_leg, onward = route[:-1], Ends(route[-1:], np.array([share]), via.xy)
+        last_leg = cheapest_route(self._states, self._costs, taste, onward, goal)
+        if not len(last_leg):  # the waypoint was reached in a state with no way on
+            first_leg = first_leg[:0]
+            last_leg = cheapest_route(self._states, self._costs, taste, start, goal)
+        link = self._states.link[np.concatenate([first_leg, last_leg])]
         shares = self._share_on(link[0], start), self._share_on(link[-1], goal)
         return self._timed(link, shares, start_s, congestion, rng)
-
-    def _waypoints_near(self, start: Floats, goal: Floats, rng: Generator) -> list[Floats]:
-        """Draw the places that a drive goes by, in order."""
-        driving, places = self._driving, {}
-        if rng.random() < driving.detour_share:
-            spread_m = driving.detour_reach * np.hypot(*(goal - start))
-            places[0.5] = rng.normal((start + goal) / 2, spread_m)
-        for along in rng.beta(0.5, 0.5, rng.poisson(driving.errands)):  # mostly near the ends
-            places[along] = rng.normal(start + along * (goal - start), _ERRAND_M)
-        return [places[along] for along in sorted(places)]
 
     def _ends(self, spot: int) -> Ends:
         link = self.spots.link[spot]

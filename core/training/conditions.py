@@ -25,7 +25,6 @@ def random_driving(rng: Generator) -> Driving:
         haste=rng.uniform(-0.3, 0.4),
         detour_share=rng.uniform(0, 0.4),
         detour_reach=rng.uniform(0.1, 0.5),
-        errands=max(rng.uniform(-0.7, 1.5), 0),
         pace=log_uniform(rng, 0.9, 2.6),
         drive_spread=rng.uniform(0.1, 0.3),
         link_spread=rng.uniform(0.1, 0.5),

@@ -68,6 +68,6 @@ def _show(done: float, message: str, figures: Figures) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--minutes", type=float, default=20)
+    parser.add_argument("--minutes", type=float, default=15)
     parser.add_argument("--out", type=Path, default=SHIPPED)
     pretrain(**vars(parser.parse_args()), progress=Progress(_show))

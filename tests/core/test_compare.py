@@ -37,7 +37,7 @@ def test_a_removed_u_turn_is_explained(spur, sketch):
     routes = result["case_routes"].drop_duplicates("role").set_index("role")
     before, after = routes.loc["before"], routes.loc["after"]
     assert (before.turns, before.u_turns, after.turns, after.u_turns) == (2, 1, 0, 0)
-    assert (before.u_turn_reward, after.u_turn_reward) == (0.5, 1)
+    assert (before.u_turn_reward, after.u_turn_reward) == (0.2, 1)
     assert before.proximity_q00 > after.proximity_q00
     assert after.proximity_q08 > after.proximity_q00
     assert routes.geometry["truth"].equals_exact(line, 1e-7)

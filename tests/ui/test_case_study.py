@@ -80,10 +80,10 @@ def test_a_picked_case_is_drawn_and_the_sliders_rank_its_routes(dock, page, user
 
     sliders = page.case.sliders.by_name
     sliders["u_turn_weight"].setValue(100)
-    assert u_turns() == ["0.50 (1)", "1.00 (0)", "1.00 (0)"]
+    assert u_turns() == ["0.20 (1)", "1.00 (0)", "1.00 (0)"]
     for name in ("turn_weight", "u_turn_weight"):
         sliders[name].setValue(0)
-    assert u_turns()[2] == "0.50 (1)"
+    assert u_turns()[2] == "0.20 (1)"
     assert "preview" in page.case.note.label.text()
 
     page.case.train_button.click()

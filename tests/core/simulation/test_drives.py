@@ -77,9 +77,7 @@ def test_roads_with_no_way_back_are_refused():
 
 def test_drives_are_legal_and_join_their_places(spots, pairs):
     states = spots.network.states
-    for pair, drive in zip(
-        pairs, drives(spots, Driving(detour_share=0.5, errands=1), pairs), strict=True
-    ):
+    for pair, drive in zip(pairs, drives(spots, Driving(detour_share=0.5), pairs), strict=True):
         state = drive.link[0]
         for link in drive.link[1:]:
             moves = states.to[states.start[state] : states.start[state + 1]]
@@ -109,7 +107,7 @@ def test_taste_gives_routes_near_the_fastest(spots, pairs):
     assert ratio.mean() < 1.1
 
 
-@pytest.mark.parametrize("change", [{"detour_share": 1}, {"errands": 2}, {"stops_per_km": 1}])
+@pytest.mark.parametrize("change", [{"detour_share": 1}, {"stops_per_km": 1}])
 def test_detours_and_stops_take_time(spots, pairs, change):
     usual = seconds(drives(spots, STEADY, pairs))
     assert seconds(drives(spots, replace(STEADY, **change), pairs)).sum() > 1.1 * usual.sum()

@@ -1,4 +1,4 @@
-"""Match the sample's whole days through the dock, in the desktop that `scripts/desktop` starts."""
+"""Compare and match the sample through the dock, in the desktop that `scripts/desktop` starts."""
 
 import os
 from pathlib import Path
@@ -36,16 +36,18 @@ def main(town: Path) -> None:
     roads.renderer().setSymbol(QgsLineSymbol.createSimple({"color": "#c4c4c4", "width": "0.25"}))
     iface.layerTreeView().refreshLayerSymbology(roads.id())
     QCoreApplication.processEvents()  # in which QGIS gives the project its first layer's CRS
-    project.setCrs(QgsCoordinateReferenceSystem("EPSG:3857"))
+    project.setCrs(QgsCoordinateReferenceSystem("EPSG:3857"), adjustEllipsoid=True)
 
     dock = plugins["celltrail"].dock
-    tables = {"towers": str(town / "towers.csv"), "records": str(town / "days.csv")}
-    dock.choices.replace({**tables, "roads": roads.id()})
+    files = {"towers": "towers.csv", "records": "records.csv", "truth": "true_routes.csv"}
+    dock.choices.replace(
+        {name: str(town / file) for name, file in files.items()} | {"roads": roads.id()}
+    )
     dock.show()
-    dock.choices.choose("truth", str(town / "true_routes.csv"))
     dock.case_study.choices.update(CARELESS)
     click(dock.case_study.runner, "Compare")
     print(*map(dock.case_study.cases.cause.itemText, range(4)), sep="\n")
+    dock.choices.choose("records", str(town / "days.csv"))
     click(dock.match.runner, "Match")
     print(dock.match.result.counts.text(), flush=True)
     project.write()

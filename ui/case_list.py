@@ -34,7 +34,8 @@ _COLUMNS = (
 class _Case(QTreeWidgetItem):
     def __init__(self, case: QgsFeature) -> None:
         self.case = case
-        texts = (form(case[field]) if case[field] else "" for field, _, form, _ in _COLUMNS)
+        values = ((case[field], form) for field, _, form, _ in _COLUMNS)
+        texts = (form(value) if isinstance(value, (int, float)) else "" for value, form in values)
         super().__init__([case["trip_id"], *texts])
 
     def __lt__(self, other: QTreeWidgetItem) -> bool:
@@ -54,14 +55,16 @@ class CaseList(QWidget):
         super().__init__()
         self._cases: list[_Case] = []
         self.cause = QComboBox()
-        self.cause.setToolTip("Why routes changed, and how many did. The list has the largest.")
+        self.cause.setToolTip(
+            "Why routes changed, and how many trips' did. The list has the largest."
+        )
         self.cause.currentIndexChanged.connect(self._filter)
         self.tree = QTreeWidget()
         self.tree.setRootIsDecorated(False)
         self.tree.setHeaderLabels(["Trip", *(title for _, title, _, _ in _COLUMNS)])
         header = self.tree.header()
         header.setStretchLastSection(False)
-        header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        header.setDefaultSectionSize(self.fontMetrics().horizontalAdvance("+100% "))
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         for column, (*_, meaning) in enumerate(_COLUMNS, start=1):
             self.tree.headerItem().setToolTip(column, meaning)
@@ -82,7 +85,7 @@ class CaseList(QWidget):
         self.tree.clear()
         self.cause.clear()
         for cause, title in _CAUSES.items():
-            self.cause.addItem(f"{title} ({counts.get(cause, 0):,} trips)", cause)
+            self.cause.addItem(f"{title}: {counts.get(cause, 0):,}", cause)
         self._cases = [_Case(case) for case in cases]
         self.tree.addTopLevelItems(self._cases)
         self.tree.setColumnHidden(len(_COLUMNS), not scored)

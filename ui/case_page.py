@@ -32,9 +32,9 @@ _SETTINGS = [
     p for p in COMPARE.parameters if p.name.startswith(("before_", "after_", "cases", "out"))
 ]
 _TOTALS = {
-    "turns_per_km": ("Turns per km", ".2f"),
+    "turns_per_km": ("Turns/km", ".2f"),
     "u_turns": ("U-turns", ","),
-    "major_share": ("Major roads", ".1%"),
+    "major_share": ("Major", ".1%"),
     "f1": ("F1", ".3f"),
 }
 
@@ -46,7 +46,7 @@ class CasePage(QWidget):
 
     def __init__(self, iface: QgisInterface, data: Choices) -> None:
         super().__init__()
-        self._iface, self._data, self._shown = iface, data, ""
+        self._iface, self._data, self.shown = iface, data, ""
         self._summary: Summary = {}
         self.choices = ProjectChoices(self, COMPARE.name)
         self.runner = JobRunner()
@@ -57,7 +57,7 @@ class CasePage(QWidget):
         self._lay_out()
         self.runner.succeeded.connect(self._load)
         self.runner.failed.connect(self._complain)
-        self.cases.picked.connect(lambda trip: self.case.show_case(self._shown, trip))
+        self.cases.picked.connect(lambda trip: self.case.show_case(self.shown, trip))
         self.case.export_asked.connect(self._export)
         self.case.training_asked.connect(self._ask_refining)
         project = QgsProject.instance()
@@ -94,7 +94,7 @@ class CasePage(QWidget):
 
     def _load(self, task: JobTask) -> None:
         results.add_group(task.layers, Path(task.summary["out"]).stem)
-        results.zoom(self._iface, [results.layers_of(self._shown)["link_changes"].extent()])
+        results.zoom(self._iface, [results.layers_of(self.shown)["link_changes"].extent()])
 
     def _complain(self, message: str) -> None:
         self._iface.messageBar().pushCritical("CellTrail", html.escape(message, quote=False))
@@ -104,19 +104,19 @@ class CasePage(QWidget):
             self._use(result)
 
     def _use_topmost(self) -> None:
-        if not results.layers_of(self._shown):
+        if not results.layers_of(self.shown):
             self._use(results.topmost(COMPARE))
 
     def _use(self, result: str) -> None:
-        if result == self._shown:
+        if result == self.shown:
             return
-        self._shown, layers = result, results.layers_of(result)
+        self.shown, layers = result, results.layers_of(result)
         self.case.show_case(result, "")
         self._outcome.setVisible(bool(layers))
         if not layers:
             return
         self._summary = summary = results.summary_of(next(iter(layers.values())))
-        before, after = (matcher_name(summary["matchers"][side]) for side in _SIDES)
+        before, after = (_named(**summary["matchers"][side]) for side in _SIDES)
         self.names.setText(f"{before} → {after}: {summary['trips']:,} trips")
         totals = summary["totals"]
         shown = {key: how for key, how in _TOTALS.items() if key in totals["after"]}
@@ -128,7 +128,7 @@ class CasePage(QWidget):
         self.cases.show_cases(cases, summary["changed"], "f1" in shown)
 
     def _ask_refining(self, weights: dict[str, float]) -> None:
-        before = self._summary["matchers"]["before"]
+        before = self._summary["matchers"]["before"]["model"]
         self.refining_asked.emit({**weights, "model": None if before == SEARCH else before})
 
     def _export(self) -> None:
@@ -136,7 +136,7 @@ class CasePage(QWidget):
         if not name:
             return
         path = Path(name) if Path(name).suffix else Path(f"{name}.{kind[:3].lower()}")
-        layers = results.layers_of(self._shown)
+        layers = results.layers_of(self.shown)
         keyed = [layers[s] for s in ("case_routes", "case_turns", "picked_records") if s in layers]
         title = f"Trip {self.case.trip}\n{self.names.text().rpartition(':')[0]}"
         rows = {"": COLUMNS, **self.case.texts}
@@ -144,3 +144,9 @@ class CasePage(QWidget):
             export_case(path, self._iface, keyed, title, rows)
         except JobError as error:
             self._complain(str(error))
+
+
+def _named(model: str | None, turn_s: float, u_turn_s: float) -> str:
+    usual = [COMPARE[f"after_{name}_penalty"].default for name in ("turn", "u_turn")]
+    penalties = f" (turns {turn_s:g} s, U-turns {u_turn_s:g} s)"
+    return matcher_name(model) + (penalties if [turn_s, u_turn_s] != usual else "")

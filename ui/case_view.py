@@ -58,6 +58,7 @@ class CaseView(QWidget):
         results.show_picked(result, trip)
         self.setVisible(bool(self._routes))
         if self._routes:
+            results.bring_forward(result)
             self._rank()
             shown = [line for line in lines if line["role"] != "alternative"]
             shown += results.rows(layers.get("picked_records"), "trip_id", trip)

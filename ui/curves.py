@@ -95,7 +95,7 @@ class Curve(QWidget):
         to_pixel.scale(frame.width() / end_min, -frame.height() / (levels[-1] - levels[0]))
         to_pixel.translate(0, -levels[0])
         line, sides = self.fontMetrics().height(), Qt.AlignmentFlag
-        for level in levels:
+        for level in levels[:: math.ceil(1.2 * line * (len(levels) - 1) / frame.height())]:
             y = to_pixel.map(QPointF(0, level)).y()
             painter.setPen(self.palette().window().color())
             painter.drawLine(QLineF(frame.left(), y, frame.right(), y))

@@ -9,6 +9,7 @@ from qgis.PyQt.QtCore import QEvent
 from qgis.PyQt.QtWidgets import QApplication, QFrame, QTabWidget, QVBoxLayout, QWidget
 
 from ..core.parameters import REFINE
+from . import results
 from .case_page import CasePage
 from .choices import ProjectChoices
 from .engine_box import EngineBox
@@ -34,6 +35,7 @@ class Dock(QgsDockWidget):
         self._add_page("Case study", self.case_study)
         self.tabs.setMinimumWidth(self.fontMetrics().averageCharWidth() * 56)
         self.setWidget(self.tabs)
+        self.tabs.currentChanged.connect(self._show_result)
         self.match.loaded.connect(lambda: self.reveal(self.match.result))
         self.evaluate.scored.connect(lambda: self.reveal(self.evaluate.view))
         self.case_study.refining_asked.connect(self._offer_refining)
@@ -61,6 +63,9 @@ class Dock(QgsDockWidget):
         scroller.setWidget(content)
         self.tabs.addTab(scroller, title)
         return layout
+
+    def _show_result(self, page: int) -> None:
+        results.bring_forward((self.match.result, self.case_study)[page].shown)
 
     def _offer_refining(self, values: dict[str, Any]) -> None:
         dialog = self.match.matcher.dialog

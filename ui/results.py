@@ -103,21 +103,27 @@ def _dress(layer: QgsVectorLayer, style: str, table: str) -> None:
 
 
 def add_group(layers: list[QgsVectorLayer], name: str) -> None:
-    """Put a result on top of the map, and switch off earlier ones, which would show through."""
+    """Put a result on top of the map."""
     project = QgsProject.instance()
-    root = project.layerTreeRoot()
-    for earlier in root.findGroups():
-        if earlier.customProperty(_RESULT):
-            earlier.setItemVisibilityChecked(False)
-            earlier.setExpanded(False)
     project.addMapLayers(layers, False)
     group = QgsLayerTreeGroup(name)
     group.setCustomProperty(_RESULT, result_of(layers[0]))
     for layer in layers:
         group.addLayer(layer).setExpanded(style_of(layer) in _WITH_LEGEND)
     group.setExpanded(False)  # QGIS 3.22 opens a group only on a change
-    root.insertChildNode(0, group)
-    group.setExpanded(True)
+    project.layerTreeRoot().insertChildNode(0, group)
+    bring_forward(result_of(layers[0]))
+
+
+def bring_forward(result: str) -> None:
+    """Switch a result on, and the others off, which would show through or hide it."""
+    groups = [
+        g for g in QgsProject.instance().layerTreeRoot().findGroups() if g.customProperty(_RESULT)
+    ]
+    if any(group.customProperty(_RESULT) == result for group in groups):
+        for group in groups:
+            group.setItemVisibilityChecked(is_it := group.customProperty(_RESULT) == result)
+            group.setExpanded(is_it)
 
 
 def remove_file(path: Path) -> None:

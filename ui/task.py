@@ -22,8 +22,9 @@ class JobTask(QgsTask):
     _started: ClassVar[set[JobTask]] = set()  # Python would collect a task that only QGIS holds
 
     def __init__(self, run: Run) -> None:
-        # Quitting QGIS asks before it ends a task, which a mere preview is not worth.
+        # A mere preview is worth no question when QGIS quits, nor a notice (QGIS 3.26 and later).
         unasked = QgsTask.Flag.CanCancel | QgsTask.Flag.CancelWithoutPrompt
+        unasked |= getattr(QgsTask.Flag, "Silent", unasked)
         flags: Any = unasked if run.job is INSPECT else QgsTask.Flag.CanCancel
         super().__init__(f"CellTrail: {run.job.label}", flags)
         self._run = run

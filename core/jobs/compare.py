@@ -73,7 +73,8 @@ def run(settings: Settings, progress: Progress) -> Summary:
             )
         return pipeline.finish() | {
             "matchers": {
-                side: own[0] and str(own[0]) for side, own in zip(SIDES, chosen, strict=True)
+                side: {"model": model and str(model), **penalties._asdict()}
+                for side, (model, penalties) in zip(SIDES, chosen, strict=True)
             },
             "totals": totals,
             "changed": dict(survey.changed),

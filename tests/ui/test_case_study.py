@@ -61,7 +61,7 @@ def test_cases_are_listed_sorted_and_filtered(dock, page, user):
     assert list(listed(page)) == ["loop", TRIP]
     page.cases.tree.sortByColumn(4, Qt.SortOrder.AscendingOrder)
     assert list(listed(page)) == [TRIP, "loop"]
-    page.cases.cause.setCurrentText("U-turn removed (1 trips)")
+    page.cases.cause.setCurrentText("U-turn removed: 1")
     assert list(listed(page)) == [TRIP]
     assert dock.match.result.isHidden()
     assert set(user.drawn("Links that changed", "change")) == {-1, 1}
@@ -114,6 +114,19 @@ def test_the_project_keeps_the_comparison(page, project):
     project.read(path)
     assert list(listed(page)) == ["loop", TRIP]
     assert page.choices.values == CARELESS
+
+
+def test_each_page_shows_its_own_result(dock, page, user, project):
+    def on_map():
+        return [g.name().split()[0] for g in project.layerTreeRoot().findGroups() if g.isVisible()]
+
+    dock.choices.choose("method", "search")
+    user.match()
+    assert on_map() == ["match"]
+    dock.reveal(page)
+    assert on_map() == ["compare"]
+    dock.reveal(dock.match)
+    assert on_map() == ["match"]
 
 
 def test_processing_compares(plugin, detours):

@@ -26,7 +26,8 @@ def test_a_farther_major_road_wins_only_with_a_road_weight():
 
 
 @pytest.mark.parametrize(
-    ("route", "records", "reward"), [(0, 0, 1), (3, 3, 1), (1, 0, 1 / 5), (2, 0, 1 / 9), (1, 3, 5 / 13)]
+    ("route", "records", "reward"),
+    [(0, 0, 1), (3, 3, 1), (1, 0, 1 / 5), (2, 0, 1 / 9), (1, 3, 5 / 13)],
 )
 def test_turns_and_u_turns_are_rewarded_for_matching_the_records(route, records, reward):
     assert rate(turns=route, shown=(records, 0))[1:] == (reward, 1)

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
     from .core.api import (
         InputError,
+        annotate,
         compare,
         evaluate,
         inspect,
@@ -18,11 +19,13 @@ if TYPE_CHECKING:
         sample,
         stays,
         train,
+        train_poi,
     )
     from .plugin import CellTrailPlugin
 
 __all__ = [
     "InputError",
+    "annotate",
     "compare",
     "evaluate",
     "inspect",
@@ -31,6 +34,7 @@ __all__ = [
     "sample",
     "stays",
     "train",
+    "train_poi",
 ]
 
 

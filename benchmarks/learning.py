@@ -63,7 +63,7 @@ def rewards(bench: Bench) -> Iterator[Row]:
 def refinings(bench: Bench) -> Iterator[Row]:
     """Refine the shipped model with the defaults, on each city's records without their truth."""
     for name in SETS:
-        source = name if name.startswith("hangzhou") else name.replace("test", "train")
+        source = name.replace("dense", "sparse").replace("test", "train")
         model = _fitted(bench, "refine", source, source)
         before, after = (_scores(bench, name, own)["F1"] for own in (None, model))
         yield {

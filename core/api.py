@@ -11,12 +11,25 @@ import pyogrio
 
 from . import jobs
 from .errors import InputError
-from .parameters import COMPARE, EVALUATE, INSPECT, MATCH, REFINE, SAMPLE, STAYS, TRAIN, Job
+from .parameters import (
+    ANNOTATE,
+    COMPARE,
+    EVALUATE,
+    INSPECT,
+    MATCH,
+    REFINE,
+    SAMPLE,
+    STAYS,
+    TRAIN,
+    TRAIN_POI,
+    Job,
+)
 from .results.stores import geometry_column
 
 __all__ = [
     "InputError",
     "Result",
+    "annotate",
     "compare",
     "evaluate",
     "inspect",
@@ -25,6 +38,7 @@ __all__ = [
     "sample",
     "stays",
     "train",
+    "train_poi",
 ]
 
 Returned = TypeVar("Returned")
@@ -83,7 +97,7 @@ def _function(job: Job, wrap: Callable[[jobs.Summary], Returned]) -> Callable[..
 
     lines = (f"    {parameter.name}: {parameter.help}" for parameter in job.parameters)
     function.__doc__ = "\n".join([job.help, "", "Args:", *lines])
-    function.__name__ = function.__qualname__ = job.name
+    function.__name__ = function.__qualname__ = job.identifier
     function.__signature__ = signature  # type: ignore[attr-defined]
     return function
 
@@ -93,6 +107,8 @@ stays = _function(STAYS, Result)
 train = _function(TRAIN, dict)
 refine = _function(REFINE, dict)
 compare = _function(COMPARE, Result)
+train_poi = _function(TRAIN_POI, dict)
+annotate = _function(ANNOTATE, Result)
 evaluate = _function(EVALUATE, dict)
 inspect = _function(INSPECT, dict)
 sample = _function(SAMPLE, dict)

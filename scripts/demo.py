@@ -1,4 +1,4 @@
-"""Compare and match the sample through the dock, in the desktop that `scripts/desktop` starts."""
+"""Take the sample through the dock's pages, in the desktop that `scripts/desktop` starts."""
 
 import os
 from pathlib import Path
@@ -50,6 +50,9 @@ def main(town: Path) -> None:
     dock.choices.choose("records", str(town / "days.csv"))
     click(dock.match.runner, "Match")
     print(dock.match.result.counts.text(), flush=True)
+    dock.choices.choose("pois", str(town / "pois.csv"))
+    click(dock.places.runner, "Annotate")
+    dock.reveal(dock.match.result)
     project.write()
 
     if "CELLTRAIL_HEADLESS" in os.environ:

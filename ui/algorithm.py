@@ -26,7 +26,7 @@ from .run import Figures, Run, Summary, left_by_cancel
 from .verdict import verdict
 
 # What a model's next step can take from a job's file, if the job's summary counts it.
-_OUTPUT_TABLES = {"match": ("routes", "stays"), "stays": ("stays",)}
+_OUTPUT_TABLES = {"match": ("routes", "stays"), "stays": ("stays",), "annotate": ("stays",)}
 
 
 class JobAlgorithm(QgsProcessingAlgorithm):
@@ -80,7 +80,7 @@ class JobAlgorithm(QgsProcessingAlgorithm):
     ) -> dict[str, Any]:
         feedback = feedback or QgsProcessingFeedback()
         summary = self._execute(feedback)
-        if "verdict" in summary:
+        if "held_out" in summary:
             feedback.pushInfo(verdict(summary))
         outputs = {"summary": json.dumps(summary)}
         if out := self._values.get("out"):

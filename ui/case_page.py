@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 from pathlib import Path
 
 from qgis.core import QgsProject
@@ -16,7 +15,7 @@ from .case_figure import FORMATS, export_case
 from .case_list import CaseList
 from .case_view import COLUMNS, CaseView
 from .choices import Choices, ProjectChoices, with_layers
-from .errors import JobError
+from .errors import JobError, complain
 from .fields import Field
 from .figure_table import FigureTable
 from .input_box import InputBox
@@ -56,7 +55,7 @@ class CasePage(QWidget):
         self.cases, self.case = CaseList(), CaseView(iface)
         self._lay_out()
         self.runner.succeeded.connect(self._load)
-        self.runner.failed.connect(self._complain)
+        self.runner.failed.connect(lambda message: complain(iface, message))
         self.cases.picked.connect(lambda trip: self.case.show_case(self.shown, trip))
         self.case.export_asked.connect(self._export)
         self.case.training_asked.connect(self._ask_refining)
@@ -88,16 +87,12 @@ class CasePage(QWidget):
             layout.addRow(widget)
 
     def _prepare(self) -> Run:
-        data = self._data.with_inputs_for(COMPARE)
-        data.pop("out", None)  # that is the next match's
-        return prepare_run(self, COMPARE, with_layers({**data, **self.choices.values}))
+        values = {**self._data.data_for(COMPARE), **self.choices.values}
+        return prepare_run(self, COMPARE, with_layers(values))
 
     def _load(self, task: JobTask) -> None:
         results.add_group(task.layers, Path(task.summary["out"]).stem)
         results.zoom(self._iface, [results.layers_of(self.shown)["link_changes"].extent()])
-
-    def _complain(self, message: str) -> None:
-        self._iface.messageBar().pushCritical("CellTrail", html.escape(message, quote=False))
 
     def _use_first(self, layers: list[object]) -> None:
         for result in results.results_of(layers, COMPARE)[:1]:
@@ -143,7 +138,7 @@ class CasePage(QWidget):
         try:
             export_case(path, self._iface, keyed, title, rows)
         except JobError as error:
-            self._complain(str(error))
+            complain(self._iface, str(error))
 
 
 def _named(model: str | None, turn_s: float, u_turn_s: float) -> str:

@@ -10,11 +10,14 @@ from typing import Any
 from qgis.core import QgsProject
 from qgis.PyQt.QtCore import QObject, pyqtSignal
 
-from ..core.parameters import ROLES, SEARCH, Job
+from ..core.parameters import MATCH, ROLES, SEARCH, STAYS, Job
+from . import results
 from .errors import JobError
 
-_ROAD_SOURCES = ("roads", "place", "extent")  # choosing one drops the others
-_PATHS = (*ROLES, "model", "before", "after", "out")
+# What can be downloaded in place of a file. Choosing one of an input's sources drops the others.
+AREAS = {"roads": ("place", "extent"), "pois": ("poi_place", "poi_extent")}
+OWN = ("model", "threads", "seed", "out")  # each page and each training has its own
+_PATHS = (*ROLES, "model", "before", "after", "corrections", "out")
 
 
 class Choices(QObject):
@@ -29,8 +32,9 @@ class Choices(QObject):
     def choose(self, name: str, value: Any) -> None:
         """Set one value. None and "" unset it."""
         values = {**self.values, name: value}
-        if value and name in _ROAD_SOURCES:
-            values.update({other: None for other in _ROAD_SOURCES if other != name})
+        for table, areas in AREAS.items():
+            if value and name in (table, *areas):
+                values.update({other: None for other in (table, *areas) if other != name})
         # Corrected columns belong to the input that they were corrected for.
         values["columns"] = {
             role: column
@@ -55,18 +59,25 @@ class Choices(QObject):
         return {p.name: self.values[p.name] for p in job.parameters if p.name in self.values}
 
     def with_inputs_for(self, job: Job) -> dict[str, Any]:
-        """Return the same, or raise `JobError` if it lacks the records or the roads."""
-        values = self.for_job(job)
-        if "records" not in values:
-            raise JobError("Choose the records.")
-        needs_roads = any(parameter.name == "roads" for parameter in job.parameters)
-        if needs_roads and values.keys().isdisjoint(_ROAD_SOURCES):
-            raise JobError("Choose the roads, or a place or extent to download them for.")
+        """Return the same, or raise `JobError` if an input is lacking."""
+        values, takes = self.for_job(job), {parameter.name for parameter in job.parameters}
+        if "stays" in takes:
+            values = {**_matched_stays(), **values}
+        for name in {"records", "stays"} & takes - values.keys():
+            found = ", or find them on the Match page" if name == "stays" else ""
+            raise JobError(f"Choose the {name}{found}.")
+        table, noun = ("pois", "POIs") if "pois" in takes else ("roads", "roads")
+        if table in takes and values.keys().isdisjoint((table, *AREAS[table])):
+            raise JobError(f"Choose the {noun}, or a place or extent to download them for.")
         return values
 
-    def area_to_download(self) -> str | None:
-        """Return the place or the extent that stands in for the roads, if any."""
-        return self.values.get("place") or self.values.get("extent")
+    def data_for(self, job: Job) -> dict[str, Any]:
+        """Return the same, without the settings that are Match's own."""
+        return {name: value for name, value in self.with_inputs_for(job).items() if name not in OWN}
+
+    def area_to_download(self, table: str) -> str | None:
+        """Return the place or the extent that stands in for an input, if any."""
+        return next(filter(None, map(self.values.get, AREAS.get(table, ()))), None)
 
 
 class ProjectChoices(Choices):
@@ -123,3 +134,10 @@ def with_layers(values: Mapping[str, Any]) -> dict[str, Any]:
     layers = QgsProject.instance().mapLayers()
     inputs = (name for name in (*ROLES, "file") if name in values)
     return {**values, **{name: layers.get(values[name], values[name]) for name in inputs}}
+
+
+def _matched_stays() -> dict[str, str]:
+    """Return the topmost result of the Match page as an input, if it has stays."""
+    if (layer := results.layers_of(results.topmost(MATCH, STAYS)).get("stays")) is None:
+        return {}
+    return {"stays": results.file_of(layer), "timezone": results.summary_of(layer)["timezone"]}

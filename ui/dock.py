@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 from qgis.gui import QgisInterface, QgsDockWidget, QgsScrollArea
 from qgis.PyQt.QtCore import QEvent
 from qgis.PyQt.QtWidgets import QApplication, QFrame, QTabWidget, QVBoxLayout, QWidget
 
-from ..core.parameters import REFINE
+from ..core.parameters import REFINE, TRAIN, TRAIN_POI
 from . import results
 from .case_page import CasePage
 from .choices import ProjectChoices
 from .engine_box import EngineBox
 from .evaluate_box import EvaluateBox
 from .match_page import MatchPage
+from .places_page import PlacesPage
 
 
 class Dock(QgsDockWidget):
@@ -27,21 +29,30 @@ class Dock(QgsDockWidget):
         self.match = MatchPage(iface, self.choices)
         self.evaluate = EvaluateBox(self, iface, self.choices, self.match.result)
         self.case_study = CasePage(iface, self.choices)
+        self.places = PlacesPage(iface, self.choices)
         self.engine = EngineBox()
         self.engine.changed.connect(self.match.inspect_inputs)
         self.tabs = QTabWidget()
         self.tabs.setDocumentMode(True)
         self._add_page("Match", self.match, self.evaluate).addWidget(self.engine)
         self._add_page("Case study", self.case_study)
+        self._add_page("Places", self.places)
         self.tabs.setMinimumWidth(self.fontMetrics().averageCharWidth() * 56)
         self.setWidget(self.tabs)
         self.tabs.currentChanged.connect(self._show_result)
         self.match.loaded.connect(lambda: self.reveal(self.match.result))
         self.evaluate.scored.connect(lambda: self.reveal(self.evaluate.view))
         self.case_study.refining_asked.connect(self._offer_refining)
-        for page in self.match.matcher.dialog.pages.values():
-            page.trained.connect(self._offer_comparing)
-            page.comparing_asked.connect(self._compare)
+        self.places.loaded.connect(lambda: self.reveal(self.places.result))
+        self.places.result.picked.connect(lambda: self.reveal(self.places.result.stay))
+        dialog = self.match.matcher.dialog
+        for job in (TRAIN, REFINE):
+            dialog.pages[job.name].trained.connect(self._offer_comparing)
+            dialog.pages[job.name].comparing_asked.connect(self._compare)
+        self.places.train_button.clicked.connect(lambda: dialog.bring_up(TRAIN_POI))
+        dialog.pages[TRAIN_POI.name].model_chosen.connect(
+            partial(self.places.choices.choose, "model")
+        )
 
     def reveal(self, widget: QWidget) -> None:
         """Turn to a widget's page, and scroll to it."""
@@ -65,7 +76,7 @@ class Dock(QgsDockWidget):
         return layout
 
     def _show_result(self, page: int) -> None:
-        results.bring_forward((self.match.result, self.case_study)[page].shown)
+        results.bring_forward((self.match.result, self.case_study, self.places.result)[page].shown)
 
     def _offer_refining(self, values: dict[str, Any]) -> None:
         dialog = self.match.matcher.dialog

@@ -18,7 +18,7 @@ from qgis.gui import (
     QgsProjectionSelectionWidget,
 )
 from qgis.PyQt.QtCore import QSignalBlocker, pyqtBoundSignal, pyqtSignal
-from qgis.PyQt.QtWidgets import QComboBox, QFileDialog, QWidget
+from qgis.PyQt.QtWidgets import QCheckBox, QComboBox, QFileDialog, QWidget
 
 from ..core.parameters import Kind, Parameter
 from . import results
@@ -28,7 +28,7 @@ from .widgets import fill_row, tool_button
 from .zone_box import ZoneBox
 
 FILE_FILTERS = {
-    Kind.TABLE: "Tables (*.csv *.csv.gz *.tsv *.txt *.parquet *.gpkg *.shp *.geojson)",
+    Kind.TABLE: "Tables (*.csv *.csv.gz *.tsv *.txt *.parquet *.gpkg *.shp *.geojson *.pbf)",
     Kind.LINES: "Roads (*.pbf *.osm *.gpkg *.shp *.geojson *.fgb)",
     Kind.MODEL: "Models (*.safetensors)",
     Kind.OUTPUT_MODEL: "Models (*.safetensors)",
@@ -58,7 +58,8 @@ class _Editor(NamedTuple):
 class Field(QWidget):
     """A parameter's editor, kept in step with the choices. A default counts as no choice."""
 
-    def __init__(self, parameter: Parameter, choices: Choices) -> None:
+    def __init__(self, parameter: Parameter, choices: Choices, hint: str = "") -> None:
+        """`hint` replaces what an empty file editor shows."""
         super().__init__()
         self.setObjectName(parameter.name)
         self._parameter = parameter
@@ -67,6 +68,8 @@ class Field(QWidget):
         self._editor = create(parameter)
         self.widget = self._editor.widget
         self.widget.setToolTip(parameter.help)
+        if hint and isinstance(self.widget, QgsFileWidget):
+            self.widget.lineEdit().setPlaceholderText(hint)
         fill_row(self, self.widget)
         self._show_choice()
         self._editor.edited.connect(self._choose)
@@ -173,7 +176,7 @@ def _matcher(parameter: Parameter) -> _Editor:
 
 def _text(parameter: Parameter) -> _Editor:
     box = QgsFilterLineEdit()
-    box.setPlaceholderText(_HINTS.get(parameter.name, ""))
+    box.setPlaceholderText(_HINTS.get(parameter.name.removeprefix("poi_"), ""))
     return _Editor(box, box.valueChanged, lambda: box.text().strip() or None, box.setText)
 
 
@@ -217,6 +220,11 @@ def _several(parameter: Parameter) -> _Editor:
     return _Editor(box, box.checkedItemsChanged, lambda: box.checkedItems() or None, write)
 
 
+def _flag(parameter: Parameter) -> _Editor:
+    box = QCheckBox()
+    return _Editor(box, box.toggled, box.isChecked, box.setChecked)
+
+
 def _number(parameter: Parameter) -> _Editor:
     box = QgsDoubleSpinBox()
     low, high = parameter.limits or (-1e9, 1e9)
@@ -250,4 +258,5 @@ _EDITORS: dict[Kind, Callable[[Parameter], _Editor]] = {
     Kind.CHOICES: _several,
     Kind.INTEGER: _number,
     Kind.NUMBER: _number,
+    Kind.FLAG: _flag,
 }

@@ -9,7 +9,7 @@ from qgis.PyQt.QtGui import QShowEvent
 from qgis.PyQt.QtWidgets import QFormLayout, QGroupBox
 
 from ..core.parameters import MATCH, Parameter
-from .choices import Choices
+from .choices import AREAS, Choices
 from .fields import Field
 from .input_dialog import InputDialog
 from .inspection import Inspection
@@ -29,7 +29,7 @@ class InputBox(QGroupBox):
         self._paused = False
         self.inspection = Inspection(self, table, choices)
         self.status = Status()
-        tooltip = "Preview, and correct the columns" + (", or download" if table == "roads" else "")
+        tooltip = "Preview, and correct the columns" + (", or download" if table in AREAS else "")
         details = tool_button("mActionOpenTable.svg", tooltip, self.open_dialog)
         layout = QFormLayout(self)
         layout.addRow(row(Field(parameter, choices), details))
@@ -55,14 +55,16 @@ class InputBox(QGroupBox):
         return dialog
 
     def _show_status(self) -> None:
-        area = self._choices.area_to_download()
+        area = self._choices.area_to_download(self._table)
         summary = self.inspection.summary
         if summary.get("problem") and summary.get("columns"):
             self.status.tell_inspected(summary, "The table button shows how it is read.")
         elif self._table in self._choices.values:
             self.status.tell_inspected(summary)
-        elif self._table == "roads" and area:
-            self.status.tell(f"Match sends “{area}” to OpenStreetMap to download its roads.")
+        elif area:
+            self.status.tell(f"“{area}” is sent to OpenStreetMap when a job starts.")
+        elif self._table == "stays":
+            self.status.tell("Those of the Match page's result, unless you choose others.")
         else:
             self.status.tell(self._parameter.help)
 

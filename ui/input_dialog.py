@@ -23,8 +23,8 @@ from qgis.PyQt.QtWidgets import (
     QWidget,
 )
 
-from ..core.parameters import MATCH, Parameter
-from .choices import Choices
+from ..core.parameters import ANNOTATE, MATCH, Parameter
+from .choices import AREAS, Choices
 from .fields import Field
 from .inspection import READING, Inspection
 from .roles_form import RolesForm
@@ -86,7 +86,7 @@ class InputDialog(QDialog):
         buttons.rejected.connect(self.reject)
         layout = QVBoxLayout(self)
         layout.addLayout(source)
-        if self._table == "roads":
+        if self._table in AREAS:
             layout.addWidget(self._download_box())
         layout.addWidget(self.preview, 1)
         layout.addWidget(self._no_preview, 1)
@@ -98,19 +98,20 @@ class InputDialog(QDialog):
     def _download_box(self) -> QGroupBox:
         box = QGroupBox("Or download from OpenStreetMap")
         form = QFormLayout(box)
-        form.addRow("Place", Field(MATCH["place"], self.choices))
+        place, extent = (ANNOTATE[name] for name in AREAS[self._table])  # it has both inputs
+        form.addRow("Place", Field(place, self.choices))
         use_map = tool_button("mActionMapIdentification.svg", "Use the map's extent", self.use_map)
-        form.addRow("Extent", row(Field(MATCH["extent"], self.choices), use_map))
+        form.addRow("Extent", row(Field(extent, self.choices), use_map))
         form.addRow(
             plain_label(
-                "When you click Match, the place's name or the extent is sent to OpenStreetMap's"
-                " servers. Your records and towers are not."
+                "When a job starts, the place's name or the extent is sent to OpenStreetMap's"
+                " servers. Your own data is not."
             )
         )
         return box
 
     def use_map(self) -> None:
-        """Choose the roads of the area that the map shows."""
+        """Choose the area that the map shows."""
         degrees = QgsCoordinateReferenceSystem("EPSG:4326")
         crs = self._canvas.mapSettings().destinationCrs()
         transform = QgsCoordinateTransform(crs, degrees, QgsProject.instance())
@@ -120,7 +121,7 @@ class InputDialog(QDialog):
             self.status.tell("The map shows no place on Earth. Zoom in.", "mIconWarning.svg")
             return
         edges = box.xMinimum(), box.yMinimum(), box.xMaximum(), box.yMaximum()
-        self.choices.choose("extent", ",".join(f"{edge:.4f}" for edge in edges))
+        self.choices.choose(AREAS[self._table][1], ",".join(f"{edge:.4f}" for edge in edges))
 
     def _show_inspection(self) -> None:
         summary = self.inspection.summary

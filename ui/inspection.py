@@ -18,6 +18,9 @@ READING = {
     "records": ("crs", "timezone", "date", "date_order"),
     "roads": ("crs",),
     "truth": ("crs", "timezone", "date", "date_order"),
+    "stays": ("crs", "timezone", "date", "date_order"),
+    "pois": ("crs",),
+    "visits": ("timezone", "date", "date_order"),
 }
 """The settings that bear on reading each input."""
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 from pathlib import Path
 
 from qgis.core import QgsProject, QgsVectorLayer
@@ -13,7 +12,7 @@ from qgis.PyQt.QtWidgets import QCheckBox, QFormLayout, QVBoxLayout, QWidget
 from ..core.parameters import MATCH, STAYS, Job
 from . import results
 from .choices import Choices, with_layers
-from .errors import JobError
+from .errors import JobError, complain
 from .fields import Field
 from .input_box import InputBox, RecordsBox
 from .inspection import READING
@@ -66,7 +65,7 @@ class MatchPage(QWidget):
         layout.addWidget(self.result)
         self.runner.busy_changed.connect(self.inspect_inputs)
         self.runner.succeeded.connect(self._load)
-        self.runner.failed.connect(self._complain)
+        self.runner.failed.connect(lambda message: complain(iface, message))
 
     def inspect_inputs(self) -> None:
         """Inspect the inputs that need it, unless a job wants the processor."""
@@ -85,9 +84,6 @@ class MatchPage(QWidget):
         results.add_group(task.layers, Path(task.summary["out"]).stem)
         self.result.zoom_to_all()
         self.loaded.emit()
-
-    def _complain(self, message: str) -> None:
-        self._iface.messageBar().pushCritical("CellTrail", html.escape(message, quote=False))
 
     def _selection(self) -> Selection | list[str]:
         summary = self.inputs["records"].inspection.summary

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import html
+from dataclasses import replace
 
 from qgis.core import Qgis
 from qgis.gui import QgisInterface
 from qgis.PyQt.QtWidgets import QFormLayout, QGroupBox, QPushButton
 
-from ..core.parameters import MATCH, TRAIN
+from ..core.parameters import MATCH, REFINE, SEARCH, TRAIN
 from .choices import Choices
 from .fields import Field
 from .train_dialog import TrainDialog
@@ -16,6 +17,7 @@ from .verdict import verdict
 from .widgets import row
 
 _LEARNED = "dmm"
+_METHOD = replace(MATCH["method"], default=SEARCH)  # the dock gives a model only with dmm
 
 
 class MatcherBox(QGroupBox):
@@ -31,13 +33,12 @@ class MatcherBox(QGroupBox):
         self.train_button.clicked.connect(lambda: self.dialog.bring_up())
         self._model = Field(MATCH["model"], choices)
         layout = QFormLayout(self)
-        layout.addRow(
-            MATCH["method"].label, row(Field(MATCH["method"], choices), self.train_button)
-        )
+        layout.addRow(MATCH["method"].label, row(Field(_METHOD, choices), self.train_button))
         layout.addRow(MATCH["model"].label, self._model)
         self._follow_method()
+        for job in (TRAIN, REFINE):
+            self.dialog.pages[job.name].model_chosen.connect(self._use_model)
         for page in self.dialog.pages.values():
-            page.model_chosen.connect(self._use_model)
             page.runner.busy_changed.connect(self._follow_training)
             page.runner.succeeded.connect(lambda task: self._announce(verdict(task.summary)))
             page.runner.failed.connect(lambda why: self._announce(f"Training failed. {why}"))
@@ -45,7 +46,7 @@ class MatcherBox(QGroupBox):
 
     def takes_model(self) -> bool:
         """Say whether the chosen method is the one that has a model."""
-        return bool(self._choices.values.get("method", MATCH["method"].default) == _LEARNED)
+        return bool(self._choices.values.get("method") == _LEARNED)
 
     def _follow_method(self) -> None:
         self._model.setEnabled(self.takes_model())

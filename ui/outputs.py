@@ -19,12 +19,16 @@ from .run import Run
 _SUFFIXES = {Kind.OUTPUT_FILE: ".gpkg", Kind.OUTPUT_MODEL: ".safetensors", Kind.OUTPUT_FOLDER: ""}
 
 
+def new_path(what: str) -> Path:
+    """Return a path without a suffix: beside the project, or else in the user's profile."""
+    return _home() / "celltrail-results" / f"{what} {datetime.now():%Y-%m-%d %H.%M.%S}"
+
+
 def output_path(job: Job, chosen: str | None) -> Path:
-    """Return the chosen path, or a new one: beside the project, or else in the user's profile."""
-    folder = Path(QgsProject.instance().homePath() or QgsApplication.qgisSettingsDirPath())
-    name = chosen or f"celltrail-results/{job.name} {datetime.now():%Y-%m-%d %H.%M.%S}"
+    """Return the chosen path, or a new one."""
+    name = chosen or str(new_path(job.name))
     suffix = _SUFFIXES[job["out"].kind]
-    return folder / (name if name.lower().endswith(suffix) else name + suffix)
+    return _home() / (name if name.lower().endswith(suffix) else name + suffix)
 
 
 def prepare_run(parent: QWidget, job: Job, values: Mapping[str, Any]) -> Run:
@@ -37,6 +41,10 @@ def prepare_run(parent: QWidget, job: Job, values: Mapping[str, Any]) -> Run:
             raise CancelledError
         results.remove_file(out)
     return run
+
+
+def _home() -> Path:
+    return Path(QgsProject.instance().homePath() or QgsApplication.qgisSettingsDirPath())
 
 
 def _may_replace(parent: QWidget, path: Path) -> bool:

@@ -9,7 +9,13 @@ from qgis.core import QgsIdentifyContext, QgsVectorLayer
 from qgis.gui import QgisInterface, QgsMapMouseEvent, QgsMapToolIdentify
 
 # From the top down, each layer that a click can hit, and the layer in which to select the feature.
-_TARGETS = {"picked_stays": "stays", "picked_route": "routes", "stays": "stays", "routes": "routes"}
+_TARGETS = {
+    "picked_stays": "stays",
+    "picked_route": "routes",
+    "stays": "stays",
+    "routes": "routes",
+    "places": "places",
+}
 
 
 class PickTool(QgsMapToolIdentify):

@@ -1,4 +1,4 @@
-"""What a match or a search for stays did, in words."""
+"""What a job did, in words."""
 
 from __future__ import annotations
 
@@ -22,6 +22,25 @@ def report(summary: Summary) -> str:
             *by_reason("Roads set aside:", summary.get("roads_set_aside", {})),
             *_matcher(summary),
             f"Times are in {summary['timezone']}",
+        ]
+    )
+
+
+def place_report(summary: Summary) -> str:
+    """Return the same for `annotate`."""
+    unused = {
+        "labels that name an unknown POI": summary["labels_of_unknown_pois"],
+        "corrections that lie in no stay": summary.get("corrections_without_stay", 0),
+        "visits to an unknown POI": summary.get("visits_of_unknown_pois", 0),
+    }
+    return "\n".join(
+        [
+            f"Stays: {summary['stays']:,}, by {summary['basis']}",
+            *bullets(summary["annotated"]),
+            *by_reason("Without a POI:", summary["without_poi"]),
+            *by_reason("Stays set aside:", summary["set_aside"]),
+            *by_reason("POIs set aside:", summary["pois_set_aside"]),
+            *by_reason("Not used:", unused),
         ]
     )
 

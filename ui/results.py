@@ -30,6 +30,7 @@ from qgis.PyQt.QtCore import QSignalBlocker
 from ..core.parameters import Job
 from . import playback, sources
 from .case_symbols import CASE_RENDERERS
+from .place_symbols import place_renderer
 from .record_labels import record_labels
 from .run import Summary
 from .stay_symbols import stay_renderer
@@ -65,9 +66,15 @@ _LAYERS = {
         "link_changes": _Layer("link_changes", "Links that changed"),
         "cases": _Layer("cases", "Cases"),
     },
+    "annotate": {
+        "candidates": _Layer("candidates", "Candidates of the picked stay"),
+        "places": _Layer("stays", "Stays by place"),
+        "poi_visits": _Layer("poi_visits", "Visits per POI"),
+        "regions": _Layer("regions", "Regions"),
+    },
 }
 _FADED_OPACITY = {"stays": 0.2, "leaving": 0.2, "routes": 0.2, "link_changes": 0.0}
-_WITH_LEGEND = (*_FADED_OPACITY, *CASE_RENDERERS)
+_WITH_LEGEND = (*_FADED_OPACITY, *CASE_RENDERERS, "places")
 _RESULT, _STYLE, _SUMMARY = "celltrail/result", "celltrail/style", "celltrail/summary"
 # Room for the towers around a route and for the labels of stays, also if there is only one.
 _ZOOM_SCALE, _ZOOM_MARGIN_DEG = 1.2, 0.005
@@ -83,7 +90,7 @@ def open_layers(summary: Summary) -> list[QgsVectorLayer]:
             continue
         layer = QgsVectorLayer(f"{summary['out']}|layername={table}", title, "ogr", options)
         if layer.isValid():  # there are no towers if the records carry positions
-            _dress(layer, style, table)
+            _dress(layer, style, table, summary)
             layer.setCustomProperty(_RESULT, result)
             layer.setCustomProperty(_STYLE, style)
             layer.setCustomProperty(_SUMMARY, json.dumps(summary))
@@ -91,10 +98,12 @@ def open_layers(summary: Summary) -> list[QgsVectorLayer]:
     return layers
 
 
-def _dress(layer: QgsVectorLayer, style: str, table: str) -> None:
+def _dress(layer: QgsVectorLayer, style: str, table: str, summary: Summary) -> None:
     if (file := RESOURCES / "styles" / f"{style}.qml").exists():
         layer.loadNamedStyle(str(file))
-    if table == "stays":
+    if style == "places":
+        layer.setRenderer(place_renderer(summary["categories"]))
+    elif table == "stays":
         layer.setRenderer(stay_renderer(picked=style == "picked_stays"))
     if style in CASE_RENDERERS:
         layer.setRenderer(CASE_RENDERERS[style]())

@@ -12,7 +12,7 @@ from qgis.PyQt.QtWidgets import (
     QWidget,
 )
 
-from ..core.parameters import REFINE, TRAIN, Job
+from ..core.parameters import REFINE, TRAIN, TRAIN_POI, Job
 from .choices import Choices
 from .train_page import TrainPage
 
@@ -23,7 +23,7 @@ class TrainDialog(QDialog):
     def __init__(self, parent: QWidget, iface: QgisInterface, data: Choices) -> None:
         super().__init__(parent)
         self.setWindowTitle("CellTrail — Train")
-        self.pages = {job.name: TrainPage(job, iface, data) for job in (TRAIN, REFINE)}
+        self.pages = {job.name: TrainPage(job, iface, data) for job in (TRAIN, REFINE, TRAIN_POI)}
         self.tabs = QTabWidget()
         for page in self.pages.values():
             self.tabs.addTab(page, page.job.label)

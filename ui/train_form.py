@@ -7,15 +7,20 @@ from typing import Any
 from qgis.gui import QgisInterface, QgsCollapsibleGroupBox
 from qgis.PyQt.QtWidgets import QFormLayout, QGroupBox, QVBoxLayout, QWidget
 
-from ..core.parameters import MATCH, Job
-from .choices import Choices, ProjectChoices, source_name, with_layers
+from ..core.parameters import ANNOTATE, MATCH, ROLES, Job
+from .choices import OWN, Choices, ProjectChoices, source_name, with_layers
 from .fields import Field
 from .input_box import InputBox
 from .widgets import plain_label
 
-_OWN = {"model", "threads", "seed", "out"}  # Match has these too, but its own
-_FROM_DOCK = {"truth", *(parameter.name for parameter in MATCH.parameters)} - _OWN
+_PAGES = {parameter.name for job in (MATCH, ANNOTATE) for parameter in job.parameters}
+_FROM_DOCK = {"truth", *_PAGES} - set(OWN)
 _BY_BUTTON = {"overwrite", "resume"}
+_KEEPS = {
+    "records": "The model keeps the cells' positions, but no record.",
+    "stays": "The model holds personal data: who stayed at which POI, and when. Guard it as you"
+    " guard the stays.",
+}
 
 
 class TrainForm(QWidget):
@@ -25,8 +30,9 @@ class TrainForm(QWidget):
         super().__init__()
         self._job, self._data = job, data
         self.choices = ProjectChoices(self, job.name)
-        self.inputs = {name: plain_label() for name in ("towers", "records", "roads")}
-        self.truth = InputBox(job["truth"], data, iface)
+        takes = [parameter.name for parameter in job.parameters]
+        self.inputs = {name: plain_label() for name in takes if name in ROLES and name != "truth"}
+        truth = [InputBox(job["truth"], data, iface)] if "truth" in takes else []
         inputs, training = QGroupBox("Data, as chosen in the panel"), QGroupBox("Training")
         self.advanced = QgsCollapsibleGroupBox("Advanced")
         self.advanced.setToolTip("How the network learns.")
@@ -37,11 +43,11 @@ class TrainForm(QWidget):
             if parameter.name not in _FROM_DOCK | _BY_BUTTON:
                 form = advanced if parameter.advanced else plain
                 form.addRow(parameter.label, Field(parameter, self.choices))
-        plain.addRow(plain_label("The model keeps the cells' positions, but no record."))
+        plain.addRow(plain_label(_KEEPS[takes[0]]))
         self.advanced.setCollapsed(True)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
-        for box in (inputs, self.truth, training, self.advanced):
+        for box in (inputs, *truth, training, self.advanced):
             layout.addWidget(box)
         layout.addStretch()
         self._name_inputs()
@@ -49,13 +55,12 @@ class TrainForm(QWidget):
 
     def values(self) -> dict[str, Any]:
         """Return the job's parameters, or raise `JobError` if the dock lacks an input."""
-        data = self._data.with_inputs_for(self._job)
-        shared = {name: value for name, value in data.items() if name in _FROM_DOCK}
-        return with_layers({**shared, **self.choices.values})
+        return with_layers({**self._data.data_for(self._job), **self.choices.values})
 
     def _name_inputs(self) -> None:
         values = self._data.values
         for name, label in self.inputs.items():
-            label.setText(source_name(values[name]) if name in values else "None")
-        if area := self._data.area_to_download():
-            self.inputs["roads"].setText(f"“{area}”, which is sent to OpenStreetMap")
+            unset = "Those of the Match page" if name == "stays" else "None"
+            label.setText(source_name(values[name]) if name in values else unset)
+            if area := self._data.area_to_download(name):
+                label.setText(f"“{area}”, which is sent to OpenStreetMap")

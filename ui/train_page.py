@@ -11,7 +11,7 @@ from qgis.PyQt.QtCore import pyqtSignal
 from qgis.PyQt.QtGui import QShowEvent
 from qgis.PyQt.QtWidgets import QFrame, QGridLayout, QPushButton, QVBoxLayout, QWidget
 
-from ..core.parameters import Job
+from ..core.parameters import TRAIN, TRAIN_POI, Job
 from .choices import Choices
 from .curves import Curves
 from .job_runner import JobRunner
@@ -27,6 +27,7 @@ _ICONS = {"better": "mIconSuccess.svg", "worse": "mIconWarning.svg"}
 _CURVES = {
     "train": ("loss", "validation_f1"),
     "refine": ("proximity_reward", "turn_reward", "u_turn_reward", "validation_reward"),
+    "train-poi": ("loss", "validation_accuracy"),
 }
 
 
@@ -45,15 +46,18 @@ class TrainPage(QWidget):
         self.scores = ScoreTable()
         self.status = Status()
         self.runner = JobRunner()
-        self.runner.add_button(job.name.title(), job.help, self._train)
-        self.runner.add_button("Resume", job["resume"].help, self._resume)
+        self.runner.add_button(job.label.split()[0], job.help, self._train)
+        self.runner.add_button("Resume", TRAIN["resume"].help, self._resume)
         self.use_button = QPushButton("Use this model")
-        self.use_button.setToolTip("Match with this model from now on.")
+        self.use_button.setToolTip("Use this model from now on.")
         self.use_button.clicked.connect(self._use)
         self.compare_button = QPushButton("See what changed")
         self.compare_button.setToolTip("Compare it with the starting model, in the Case study.")
         self.compare_button.clicked.connect(self._compare)
         self._lay_out()
+        if job is TRAIN_POI:  # its training is short, and it has no routes
+            self.runner.buttons["Resume"].hide()
+            self.compare_button.hide()
         self._reset()
         self.runner.busy_changed.connect(self._show_state)
         self.runner.measured.connect(self.curves.add)
@@ -130,22 +134,24 @@ class TrainPage(QWidget):
     def _show_outcome(self, task: JobTask) -> None:
         summary = task.summary
         paragraphs = verdict(summary), f"{evidence(summary)}\nSaved as {Path(summary['out']).name}"
-        self._tell("\n\n".join(paragraphs), _ICONS.get(summary["verdict"], "mIconInfo.svg"))
+        self._tell("\n\n".join(paragraphs), _ICONS.get(summary.get("verdict", ""), "mIconInfo.svg"))
         self.status.setToolTip(saved_in(summary["out"]))
-        held_out = summary["held_out"]
-        self.scores.show_scores(
-            {"Starting model": held_out["before"], "New model": held_out["after"]}
-        )
-        self.scores.show()
+        if self.job is not TRAIN_POI:
+            scores = summary["held_out"]
+            self.scores.show_scores(
+                {"Starting model": scores["before"], "New model": scores["after"]}
+            )
+            self.scores.show()
         self._finished = True
         self._offer()
         self._show_state()
 
     def _show_cancelled(self) -> None:
         if model := self._model():
+            options = "resume, or use" if self.job is not TRAIN_POI else "use"
             self._tell(
-                "Cancelled. You can resume, or use the best model so far, which has not been"
-                f" compared with the starting one.\n\nSaved in {model}"
+                f"Cancelled. You can {options} the best model so far, which has not been judged."
+                f"\n\nSaved in {model}"
             )
         else:
             self._tell("Cancelled before there was a model to keep.")

@@ -15,6 +15,8 @@ _FINDINGS = {
 def verdict(summary: Summary) -> str:
     """Return how the new model compares with the starting one, and on what evidence."""
     held_out = summary["held_out"]
+    if "verdict" not in summary:
+        return _of_places(summary)
     change = f"F1 changed by {held_out['gain']:+.3f}"
     if held_out["interval"]:
         change += " (95% interval {:+.3f} to {:+.3f})".format(*held_out["interval"])
@@ -34,10 +36,21 @@ def verdict(summary: Summary) -> str:
 
 def evidence(summary: Summary) -> str:
     """Return what the model learned from, and what it was scored on."""
-    held_out = summary["held_out"]
-    sources = ", ".join(f"{name} {count:,}" for name, count in summary["trips"].items())
+    held_out, counts = summary["held_out"], summary.get("trips") or summary["labels"]
+    sources = ", ".join(f"{name} {count:,}" for name, count in counts.items() if count)
+    steps = f"{summary['steps']:,} steps on {summary['device'].upper()}"
+    if "verdict" not in summary:
+        return f"Labels: {sources}\n{steps}"
     return (
         f"Scored on {held_out['trips']:,} trips of {held_out['users']:,} held-out users\n"
-        f"Trained on trips from: {sources}\n"
-        f"{summary['steps']:,} steps on {summary['device'].upper()}"
+        f"Trained on trips from: {sources}\n{steps}"
     )
+
+
+def _of_places(summary: Summary) -> str:
+    if summary["labels"]["easy"]:
+        return "The accuracy is unverified, because easy stays are guesses themselves."
+    return (
+        "On {stays:,} held-out stays, {after:.1%} get the right POI, and {before:.1%} without"
+        " training. These stays also chose the checkpoint, so that is a little high."
+    ).format(**summary["held_out"])

@@ -16,6 +16,8 @@ def run(name: str, given: Mapping[str, Any], listener: Listener | None = None) -
     """Run a job, importing only what that job needs."""
     settings = check(JOBS[name], given)
     progress = Progress(listener)
-    summary: Summary = importlib.import_module(f".{name}", __package__).run(settings, progress)
+    summary: Summary = importlib.import_module(f".{JOBS[name].identifier}", __package__).run(
+        settings, progress
+    )
     seconds = {phase: round(total, 4) for phase, total in progress.seconds.items()}
     return {"job": name, **summary, "seconds": seconds}

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,6 +19,9 @@ from ..tables.table import Table
 from ..tables.times import zone
 from ..tables.towers import Towers
 from . import Summary
+
+if TYPE_CHECKING:
+    from ..tables.pois import PoiTable
 
 _PREVIEW_ROWS = 20
 _KM_PER_DEGREE = 111.195
@@ -44,13 +48,20 @@ def run(settings: Settings, progress: Progress) -> Summary:
     progress.report(0, "Reading")
     with progress.phase("read"):
         if is_osm(settings.file):
+            if settings.table == "pois":
+                from ..places.osm import read_osm_pois
+
+                return result | {
+                    "table": "pois",
+                    **_describe_pois(read_osm_pois(Path(settings.file))),
+                }
             if settings.table not in (None, "roads"):
                 raise InputError(
                     f"{settings.file} holds roads. Choose a table of {settings.table}."
                 )
             return result | {"summary": _describe_ways(read_osm(Path(settings.file)))}
         with open_database() as database:
-            table = open_table(database, settings.file, "input")
+            table = open_table(database, settings.file, settings.table or "input")
             what = settings.table or _guess_kind(table, settings)
             rows = [[value or "" for value in row] for row in table.head[:_PREVIEW_ROWS]]
             result |= {"table": what, "columns": table.columns, "rows": rows}
@@ -67,7 +78,11 @@ def _guess_kind(table: Table, settings: Settings) -> str:
     if table.holds_lines:
         known = assign(table, "truth", None).keys()  # a user alone may be a road's last editor
         return "truth" if "trip_id" in known or {"user_id", "start"} <= known else "roads"
-    roles = assign(table, "records", None)
+    roles, of_stays = assign(table, "records", None), assign(table, "stays", None).keys()
+    if "user_id" in roles and "cell_id" not in roles and of_stays & {"poi_id", "kind"}:
+        return "stays"
+    if "poi_id" in of_stays:
+        return "visits" if "time" in roles else "pois"
     is_records = settings.towers is not None or roles.keys() & {"time", "trip_id", "user_id"}
     return "records" if is_records else "towers"
 
@@ -127,7 +142,49 @@ def _truth(table: Table, roles: Roles, settings: Settings) -> Summary:
     return {"summary": line + _describe_aside(traces.set_aside), "set_aside": traces.set_aside}
 
 
-_DESCRIBE = {"records": _records, "towers": _towers, "roads": _roads, "truth": _truth}
+def _stays(table: Table, roles: Roles, settings: Settings) -> Summary:
+    from ..tables.stays import read_stays
+
+    _, rows, timezone, set_aside = read_stays(table, roles, settings)
+    line = f"{_count(len(rows), 'stay')} of {_count(rows['user_id'].nunique(), 'user')}"
+    line += f", {rows['poi_id'].count():,} with a POI ({timezone})"
+    return {"summary": line + _describe_aside(set_aside), "set_aside": set_aside}
+
+
+def _pois(table: Table, roles: Roles, settings: Settings) -> Summary:
+    from ..tables.pois import read_pois
+
+    return _describe_pois(read_pois(table, roles, settings))
+
+
+def _visits(table: Table, roles: Roles, settings: Settings) -> Summary:
+    from ..tables.visit_log import read_visit_log
+
+    rows = read_visit_log(table, roles, settings, settings.timezone or "UTC")
+    return {"summary": f"{_count(len(rows), 'visit')} to {_count(rows['poi_id'].nunique(), 'POI')}"}
+
+
+_DESCRIBE = {
+    "records": _records,
+    "towers": _towers,
+    "roads": _roads,
+    "truth": _truth,
+    "stays": _stays,
+    "pois": _pois,
+    "visits": _visits,
+}
+
+
+def _describe_pois(pois: "PoiTable") -> Summary:
+    rows, line = pois.rows, _count(len(pois.rows), "POI")
+    has = {
+        "categories": rows["category"].count(),
+        "popularity": rows["popularity"].count(),
+        "activity": len(pois.activity),
+    }
+    if any(has.values()):
+        line += f", with {', '.join(filter(has.get, has))}"
+    return {"summary": line + _describe_aside(pois.set_aside), "set_aside": pois.set_aside}
 
 
 def _describe_ways(ways: Ways) -> str:

@@ -59,7 +59,7 @@ def run(settings: Settings, progress: Progress) -> Summary:
 def _matcher(network: Network, records: Records, settings: Settings) -> tuple[Matcher, Summary]:
     """Return the matcher for these records, and what the summary says of it."""
     how = Penalties(settings.turn_penalty, settings.u_turn_penalty), settings.threads, settings.seed
-    if settings.method == "search" or records.cells is None:
+    if not (settings.method == "dmm" or settings.model) or records.cells is None:
         return Search(network, *how), {"method": "search"}
     from ..dmm.matcher import load_dmm  # torch takes a second to import
     from ..dmm.proposer import Proposer

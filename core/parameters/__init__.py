@@ -8,11 +8,13 @@ from .evaluation import EVALUATE
 from .inputs import INSPECT, SAMPLE
 from .kinds import Job, Kind, Parameter
 from .matching import MATCH, STAYS
+from .places import ANNOTATE, TRAIN_POI
 from .refining import COMPARE, PROXIMITY_COLUMNS, REFINE, REWARD_WEIGHTS, SEARCH
 from .roles import ROLES, Role
 from .training import TRAIN
 
 __all__ = [
+    "ANNOTATE",
     "COMPARE",
     "EVALUATE",
     "INSPECT",
@@ -26,10 +28,25 @@ __all__ = [
     "SEARCH",
     "STAYS",
     "TRAIN",
+    "TRAIN_POI",
     "Job",
     "Kind",
     "Parameter",
     "Role",
 ]
 
-JOBS = {job.name: job for job in (MATCH, STAYS, TRAIN, REFINE, COMPARE, EVALUATE, INSPECT, SAMPLE)}
+JOBS = {
+    job.name: job
+    for job in (
+        MATCH,
+        STAYS,
+        TRAIN,
+        REFINE,
+        COMPARE,
+        EVALUATE,
+        TRAIN_POI,
+        ANNOTATE,
+        INSPECT,
+        SAMPLE,
+    )
+}

@@ -54,5 +54,10 @@ class Job:
     help: str
     parameters: tuple[Parameter, ...]
 
+    @property
+    def identifier(self) -> str:
+        """The name as Python spells it."""
+        return self.name.replace("-", "_")
+
     def __getitem__(self, name: str) -> Parameter:
         return {parameter.name: parameter for parameter in self.parameters}[name]

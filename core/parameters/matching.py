@@ -27,12 +27,12 @@ MATCH = Job(
             "method",
             Kind.CHOICE,
             "Method",
-            "dmm is the learned matcher, and search the faster one. GPS always gets the search.",
-            "dmm",
-            choices=("dmm", "search"),
+            "search needs no model, and is the default without one. dmm is the learned matcher."
+            " GPS always gets the search.",
+            choices=("search", "dmm"),
         ),
         Parameter(
-            "model", Kind.MODEL, "Model", "A model that train wrote. The shipped one if not given."
+            "model", Kind.MODEL, "Model", "For dmm: a trained model, or else the shipped one."
         ),
         Parameter(
             "only",

@@ -19,13 +19,15 @@ _POSITION = (
     Role("lon", "Longitude or x", "Degrees east, or x in the given CRS."),
     Role("lat", "Latitude or y", "Degrees north, or y in the given CRS."),
 )
+_USER = Role("user_id", "User", "The phone that a row belongs to.")
+_TIME = Role("time", "Time", "One column, or a date and a time of day.", True)
 _CELL = Role("cell_id", "Cell", "One column, or several such as MCC, MNC, LAC and CID.", True)
 
 ROLES: dict[str, tuple[Role, ...]] = {
     "records": (
         Role("trip_id", "Trip", "The trip that a record belongs to."),
-        Role("user_id", "User", "The phone that a record belongs to."),
-        Role("time", "Time", "One column, or a date and a time of day.", True),
+        _USER,
+        _TIME,
         _CELL,
         *_POSITION,
     ),
@@ -49,4 +51,25 @@ ROLES: dict[str, tuple[Role, ...]] = {
         Role("time", "Time of a GPS point", "One column, or a date and a time of day.", True),
         *_POSITION,
     ),
+    "stays": (
+        Role("stay_id", "Stay", "Names a stay in the results. Its row if not given."),
+        _USER,
+        _TIME,
+        Role("start", "Start", "With an end, in place of the time.", True),
+        Role("end", "End", "When the stay ended.", True),
+        *_POSITION,
+        Role("uncertainty_m", "Uncertainty", "The radius in metres that holds it 2 times in 3."),
+        Role("kind", "Kind", "A stay of the kind home gets no POI."),
+        Role("poi_id", "POI", "Where it is known: the label."),
+        Role("poi_source", "Source of the POI", "A POI that is marked predicted is no label."),
+    ),
+    "pois": (
+        Role("poi_id", "Id", "Names a POI in labels and results. The feature id if not given."),
+        Role("name", "Name", "What the place is called."),
+        Role("category", "Category", "What kind of place it is."),
+        *_POSITION,
+        Role("popularity", "Popularity", "A count, such as of visits, queries or likes."),
+        Role("activity", "Activity", "12 or 24 columns of counts, from midnight on.", True),
+    ),
+    "visits": (Role("poi_id", "POI", "The place that was visited or asked for."), _TIME),
 }

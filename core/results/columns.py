@@ -8,7 +8,7 @@ from ..arrays import Floats, Ints, owners_of
 from ..routes import Outcome
 
 # A table's geometry is WKB in longitude and latitude, in a column named after its type.
-POINT, LINE = "Point", "LineString"
+POINT, LINE, POLYGON = GEOMETRIES = "Point", "LineString", "Polygon"
 
 
 def times(time_s: Floats) -> pa.Array:
@@ -26,6 +26,11 @@ def numbers(values: Floats, decimals: int) -> pa.Array:
 def reasons(outcome: Ints) -> pa.Array:
     """Return why trips have no route: null for those that have one, or may get one."""
     return pa.array([code.reason if code else None for code in Outcome]).take(outcome)
+
+
+def taken(values: pa.Array, index: Ints) -> pa.Array:
+    """Return the values at an index, or null where it is -1."""
+    return values.take(pa.array(index, mask=index < 0))
 
 
 def points(lon: Floats, lat: Floats) -> pa.Array:

@@ -14,11 +14,11 @@ from ..errors import InputError
 from ..outputs import check_target, whole_file
 from ..parameters import Job
 from ..settings import Settings
-from .columns import LINE, POINT
+from .columns import GEOMETRIES
 
 FORMAT_VERSION = 1
 _ROWS_PER_WRITE = 200_000  # each write opens the file again
-_INDEXED = ("trip_id", "user_id")  # what the dock looks rows up by
+_INDEXED = ("trip_id", "user_id", "stay_id")  # what the dock looks rows up by
 
 
 class Store:
@@ -77,7 +77,7 @@ class Store:
 
 def geometry_column(table: pa.Table) -> str | None:
     """Return the name of a table's geometry, if it has one."""
-    return next((name for name in (POINT, LINE) if name in table.column_names), None)
+    return next((name for name in GEOMETRIES if name in table.column_names), None)
 
 
 @contextmanager

@@ -6,14 +6,13 @@ import pyarrow as pa
 from ..arrays import Ints, numbers_within, owners_of
 from ..tables.towers import Cells
 from ..tracks.batches import Travel
+from ..tracks.footprints import SIGMAS_FOR_TWO_IN_THREE
 from ..tracks.globe import to_degrees
 from ..tracks.places import KINDS
 from ..tracks.stays import Stays
 from ..tracks.tracks import Tracks
 from ..tracks.trips import numbered_ids
-from .columns import POINT, numbers, points, reasons, times
-
-_SIGMAS_FOR_TWO_IN_THREE = 1.5  # the radius that holds 68% of a round Gaussian
+from .columns import POINT, numbers, points, reasons, taken, times
 
 
 def travel_layers(
@@ -51,7 +50,7 @@ def _stays_layer(tracks: Tracks, stays: Stays, stay_id: pa.Array) -> pa.Table:
             "end": times(end_s),
             "duration_min": numbers((end_s - start_s) / 60, 1),
             "kind": pa.array(KINDS).take(stays.kind),
-            "uncertainty_m": numbers(_SIGMAS_FOR_TWO_IN_THREE * stays.footprints.sigma_m, 0),
+            "uncertainty_m": numbers(SIGMAS_FOR_TWO_IN_THREE * stays.footprints.sigma_m, 0),
             "records": (stays.last + 1 - stays.first).astype(np.int32),
             POINT: points(*to_degrees(stays.footprints.point)),
         }
@@ -67,8 +66,8 @@ def _trips_layer(travel: Travel, stay_id: pa.Array) -> pa.Table:
             "user_id": travel.tracks.user_id.take(trips.track),
             "start": times(start_s),
             "end": times(end_s),
-            "from_stay": _taken(stay_id, trips.from_stay),
-            "to_stay": _taken(stay_id, trips.to_stay),
+            "from_stay": taken(stay_id, trips.from_stay),
+            "to_stay": taken(stay_id, trips.to_stay),
             "records": np.diff(trips.start).astype(np.int32),
             "reason": reasons(trips.outcome),
         }
@@ -85,8 +84,8 @@ def _records_layer(
     cell_id = cells.id.take(tracks.cell) if cells and cells.id else pa.nulls(len(trip), pa.string())
     return pa.table(
         {
-            "trip_id": _taken(trips.trip_id, trip),
-            "stay_id": _taken(stay_id, stays.of_records(len(trip)) if stays else none),
+            "trip_id": taken(trips.trip_id, trip),
+            "stay_id": taken(stay_id, stays.of_records(len(trip)) if stays else none),
             "user_id": tracks.user_id.take(owners_of(tracks.start)),
             "seq": pa.array(seq, mask=seq < 0),
             "time": times(tracks.time_s),
@@ -95,8 +94,3 @@ def _records_layer(
             POINT: points(tracks.lon, tracks.lat),
         }
     )
-
-
-def _taken(values: pa.Array, index: Ints) -> pa.Array:
-    """Return the values at an index, or null where it is -1."""
-    return values.take(pa.array(index, mask=index < 0))

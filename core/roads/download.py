@@ -1,10 +1,10 @@
-"""Downloading the roads of a place or an extent from OpenStreetMap, through osmnx."""
+"""Downloading the roads or POIs of a place or an extent from OpenStreetMap, through osmnx."""
 
 import hashlib
 import os
 import time
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -30,23 +30,39 @@ _FRESH_S = 30 * 24 * 3600
 
 
 def download_roads(place: str | None, extent: Extent | None) -> Path:
-    """Return an `.osm.pbf` of a place's bounding box, or of an extent. It is kept for a month."""
-    name = hashlib.sha256(repr((place, extent)).encode()).hexdigest()
+    """Return an `.osm.pbf` of the roads in a place's bounding box, or in an extent."""
+    ways = f'way["highway"~"^({"|".join(CLASS_NUMBER)})$"](BOX)->.roads'
+    members = '(node(w.roads);.roads;rel(bw.roads)["type"~"^restriction"];)'
+    return _download("roads", f"{ways};{members}", place, extent)
+
+
+def download_pois(place: str | None, extent: Extent | None, keys: Sequence[str]) -> Path:
+    """Return the same of all that has one of these keys, with the ways and nodes of areas."""
+    tagged = "".join(f'nwr["{key}"](BOX);' for key in keys)
+    return _download("POIs", f"({tagged});(._;>;)", place, extent)
+
+
+def _download(what: str, query: str, place: str | None, extent: Extent | None) -> Path:
+    """The file is kept for a month."""
+    name = hashlib.sha256(repr((query, place, extent)).encode()).hexdigest()
     path = cache_folder("downloads") / f"{name}.osm.pbf"
     if path.exists() and time.time() - path.stat().st_mtime < _FRESH_S:
         return path
     try:
         with _osmnx_settings():
-            answer = _overpass_request(OrderedDict(data=_query(extent or _extent_of(str(place)))))
+            query = query.replace("BOX", _box(extent or _extent_of(str(place))))
+            answer = _overpass_request(
+                OrderedDict(data=f"{_make_overpass_settings()};{query};out;")
+            )
     except (requests.RequestException, ValueError) as error:
         raise InputError(
-            f"The roads cannot be downloaded ({type(error).__name__}). Check the connection and"
-            " the proxy, or choose a file of roads."
+            f"The {what} cannot be downloaded ({type(error).__name__}). Check the connection and"
+            f" the proxy, or choose a file of {what}."
         ) from error
     if "remark" in answer:  # how Overpass says that an answer is incomplete
         raise InputError(f"The download stopped early ({answer['remark']}) Try a smaller area.")
     if not answer["elements"]:
-        raise InputError("OpenStreetMap has no roads there. Check the place or the extent.")
+        raise InputError(f"OpenStreetMap has no {what} there. Check the place or the extent.")
     with whole_file(path) as draft, osmium.SimpleWriter(draft) as writer:
         for element in answer["elements"]:
             writer.add(_osm_object(element))
@@ -81,7 +97,7 @@ def _extent_of(place: str) -> Extent:
     return west, south, east, north
 
 
-def _query(extent: Extent) -> str:
+def _box(extent: Extent) -> str:
     area_km2 = pyproj.Geod(ellps="WGS84").geometry_area_perimeter(shapely.box(*extent))[0] / 1e6
     west, south, east, north = extent
     if abs(area_km2) > _LARGEST_KM2 or east - west >= 180:
@@ -89,9 +105,7 @@ def _query(extent: Extent) -> str:
             f"The area to download is over {_LARGEST_KM2:,} km². Zoom in, or choose an .osm.pbf"
             " extract of the region."
         )
-    ways = f'way["highway"~"^({"|".join(CLASS_NUMBER)})$"]({south},{west},{north},{east})'
-    members = '(node(w.roads);.roads;rel(bw.roads)["type"~"^restriction"];)'
-    return f"{_make_overpass_settings()};{ways}->.roads;{members};out;"
+    return f"{south},{west},{north},{east}"
 
 
 def _osm_object(element: dict[str, Any]) -> Any:

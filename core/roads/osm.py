@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -30,8 +31,20 @@ def is_osm(source: object) -> bool:
 
 def read_osm(path: Path) -> Ways:
     """Read the ways that cars may use. A way is cut where a node is missing or bars the road."""
-    try:
+    with reading_osm(path):
         return _read(path)
+
+
+def osm_file(path: Path) -> osmium.io.File:
+    """Name a file's format. osmium would tell it from the name itself, but only in lower case."""
+    return osmium.io.File(path.absolute(), _FORMATS[path.suffix.lower()])
+
+
+@contextmanager
+def reading_osm(path: Path) -> Iterator[None]:
+    """Explain osmium's errors."""
+    try:
+        yield
     except (RuntimeError, osmium.InvalidLocationError) as error:
         raise InputError(
             f"{path} cannot be read as an OpenStreetMap file ({error}). Check the name, or"
@@ -88,9 +101,7 @@ def _read(path: Path) -> Ways:
 
 
 def _objects(path: Path, kind: osmium.osm.osm_entity_bits, *filters: Any) -> Iterator[Any]:
-    # osmium would tell the format from the name itself, but only in lower case.
-    file = osmium.io.File(path.absolute(), _FORMATS[path.suffix.lower()])
-    with osmium.io.Reader(file, kind) as reader:
+    with osmium.io.Reader(osm_file(path), kind) as reader:
         yield from osmium.OsmFileIterator(reader, *filters)
 
 

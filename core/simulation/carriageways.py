@@ -25,10 +25,10 @@ def divided(
     """
     way, vertex, start = _with_ways_back(ways, which)
     owner, is_back = way[owners_of(start)], np.arange(len(way)) >= len(which)
-    xy = (projection.to_metres(ways.lon, ways.lat) @ [1, 1j])[vertex]
+    xy: Points = projection.to_metres(ways.lon, ways.lat)[vertex].view(np.complex128)[:, 0]
     behind, ahead = np.roll(xy, 1) - xy, np.roll(xy, -1) - xy
     behind[start[:-1]] = ahead[start[1:] - 1] = 0
-    right = _unit(_unit(ahead) - _unit(behind)) * -1j * which[owner]
+    right = _unit(_unit(ahead) + _unit(-behind)) * -1j * which[owner]
 
     # Each vertex becomes two: on the sides of the node's medians where its way comes and goes.
     node, moved = np.repeat(ways.node[vertex], 2), np.repeat(xy, 2)

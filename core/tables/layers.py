@@ -23,8 +23,8 @@ class Layer(NamedTuple):
         return bool(self.data.num_columns > len(self.columns) + 1)
 
 
-def from_file(path: Path, layer: str | None) -> Layer:
-    """Read a layer of any file that GDAL opens."""
+def from_file(path: Path, layer: str | None, usual: str) -> Layer:
+    """Read a layer of any file that GDAL opens: the named one, or else the `usual` or only one."""
     import pyogrio
     from pyogrio.errors import DataLayerError, DataSourceError
 
@@ -33,6 +33,7 @@ def from_file(path: Path, layer: str | None) -> Layer:
     is_workbook = path.suffix.lower() in workbooks.SUFFIXES
     try:
         names = list(pyogrio.list_layers(path)[:, 0])
+        layer = layer or (usual if usual in names else None)
         if is_workbook and not layer and len(names) > 1:
             layer = workbooks.only_table(path, names)
         if layer not in names and (layer or len(names) != 1):

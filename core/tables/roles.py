@@ -41,7 +41,17 @@ _NAMES = {
     "class": "highway fclass roadclass class funcclass functionalclass roadtype",
     "speed": "maxspeed* speedlimit* speed speedkmh speedkph speedmph",
     "junction": "junction",
+    "stay_id": "stayid* stay staypointid visitid checkinid",
+    "poi_id": "poiid* poi venueid* venue placeid",
+    "poi_source": "poisource",
+    "kind": "kind purpose",
+    "uncertainty_m": "uncertaintym uncertainty accuracym accuracy",
+    "name": "name poiname venuename placename title",
+    "category": "category* fclass type amenity class",
+    "popularity": "popularity* visits checkins likes queries",
 }
+_OWN_ID = {"towers": "cell_id", "stays": "stay_id", "pois": "poi_id"}  # what a plain `id` is
+_SLOT = r"(?:activity|slot|hour|h)\d\d?"
 _KNOWN = {name.rstrip("*") for names in _NAMES.values() for name in names.split()}
 
 
@@ -89,8 +99,8 @@ def assign(table: Table, what: str, choices: Mapping[str, str] | None) -> Roles:
     }
     if table.has_geometry and not {"lon", "lat"} & chosen.keys():
         roles.update(lon=[], lat=[])  # the geometry is what the user sees on the map
-    if what == "towers" and not roles["cell_id"] and "cell_id" not in chosen:
-        roles["cell_id"] = _guess(table, free, "id")
+    if (own := _OWN_ID.get(what)) and not roles[own] and own not in chosen:
+        roles[own] = _guess(table, free, "id")
     return {role: columns for role, columns in roles.items() if columns}
 
 
@@ -100,6 +110,9 @@ def _guess(table: Table, columns: list[str], role: str) -> list[str]:
         if "lac" not in parts:
             parts.pop("radio", None)  # beside a plain id it only describes the cell
         return list(parts.values()) if "cell_id" in parts else []
+    if role == "activity":
+        slots = [column for column in columns if re.fullmatch(_SLOT, plain(column))]
+        return sorted(slots, key=lambda c: int(re.sub(r"\D", "", c))) * (len(slots) in (12, 24))
     column = find(columns, role)
     if role in ("time", "start", "end") and (date := find(columns, "date")):
         if not column:
@@ -126,9 +139,16 @@ def choose(table: Table, what: str, choices: Mapping[str, str] | None) -> Roles:
         found = [column for name in names if (column := _named(table, name))]
         if len(found) == len(names):
             chosen[role] = found
-        elif owner or set(owners) <= {what, "truth"}:  # or else it may be meant for another input
+        elif owner or set(owners) & _peers(what) <= {what}:  # or it may be meant for another input
             raise no_such_column(table, role, text)
     return chosen
+
+
+def _peers(what: str) -> set[str]:
+    """Return the inputs that a job needs beside this one."""
+    return (
+        {"stays", "pois"} if what in ("stays", "pois", "visits") else {"records", "towers", "roads"}
+    )
 
 
 def _named(table: Table, name: str) -> str | None:

@@ -20,7 +20,7 @@ _PARQUET = {".geoparquet", ".parq", ".parquet", ".pq"}
 
 
 def open_table(database: Database, source: Any, what: str) -> Table:
-    """Open a path, `path|layername=name` or a data frame. `what` names its view."""
+    """Open a path, `path|layername=name` or a data frame. `what` names its view and layer."""
     if not isinstance(source, str | os.PathLike):
         from . import layers
 
@@ -37,7 +37,7 @@ def open_table(database: Database, source: Any, what: str) -> Table:
         return _from_parquet(database, path, what)
     from . import layers
 
-    return _from_layer(database, name, what, layers.from_file(path, layer or None))
+    return _from_layer(database, name, what, layers.from_file(path, layer or None, what))
 
 
 def _from_layer(database: Database, name: str, view: str, layer: Any) -> Table:

@@ -21,6 +21,7 @@ _WIDEST_SPACING_M = 8000.0  # more than this is the edge of the table, and no ce
 _LEAST_SIGMA_M = 130.0  # however dense the towers, phones do not always use the nearest
 _SIGMA_PER_SPACING = 0.2
 _SHIFT_PER_SPACING = 0.5  # a sector serves the ground in front of it, up to the next tower
+SIGMAS_FOR_TWO_IN_THREE = 1.5  # the radius that holds 68% of a round Gaussian
 
 
 class Footprints(NamedTuple):

@@ -13,9 +13,10 @@ import torch
 from numpy.random import Generator
 
 from ..dmm.graphs import Graphs
-from ..dmm.model_file import Model, group_of
+from ..dmm.model_file import Model
 from ..errors import InputError
 from ..progress import Progress
+from ..tensor_files import as_bytes, group_of
 from .calibration import fit_calibration
 from .lessons import Lessons
 from .pool import Pool
@@ -137,7 +138,7 @@ class Course:
     def _checkpoint(self) -> None:
         self.standing.seconds = self._now_s()
         state = {f"student.{name}": values for name, values in self._student.state().items()}
-        standing = np.frombuffer(json.dumps(asdict(self.standing)).encode(), np.uint8)
+        standing = as_bytes(asdict(self.standing))
         self._save(replace(self.best, unfinished={**state, "standing": standing}))
 
     def _report(self, message: str, **figures: float) -> None:

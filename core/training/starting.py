@@ -1,8 +1,6 @@
 """The model that a training starts from, and the note that it leaves in the finished one."""
 
 from dataclasses import replace
-from datetime import UTC, datetime
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -13,6 +11,7 @@ from ..dmm.cell_vectors import look_up, places_of
 from ..dmm.model_file import CellVectors, Model
 from ..errors import InputError
 from ..parameters import Job
+from ..provenance import provenance
 from ..settings import Settings
 from ..tables.towers import Cells
 from ..tracks.trips import Trips
@@ -46,11 +45,6 @@ def first_model(
 
 
 def noted(model: Model, job: Job, settings: Settings, done: dict[str, Any]) -> Model:
-    """Return the finished model, with this training in its provenance. No file or user is named."""
-    note = {
-        "date": datetime.now(UTC).date().isoformat(),
-        "version": version("celltrail"),
-        "job": job.name,
-        "settings": {p.name: getattr(settings, p.name) for p in job.parameters if p.limits},
-    }
-    return replace(model, provenance=[*model.provenance, note | done], unfinished={})
+    """Return the finished model, with this training in its provenance."""
+    notes = [*model.provenance, provenance(job, settings, done)]
+    return replace(model, provenance=notes, unfinished={})

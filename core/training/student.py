@@ -14,9 +14,10 @@ from torch import Tensor
 from ...models.choices import Batch, moved
 from ..dmm.cell_vectors import Vectors
 from ..dmm.graphs import Graphs
-from ..dmm.model_file import Model, Tensors
+from ..dmm.model_file import Model
 from ..dmm.policy import Policy
 from ..dmm.ways import Ways
+from ..tensor_files import Tensors
 from .lessons import Lessons
 
 _LARGEST_GRADIENT = 1.0

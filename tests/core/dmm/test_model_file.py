@@ -39,7 +39,7 @@ def test_damage_is_named(path, damage):
 
 def test_a_later_format_asks_for_an_upgrade(path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(model_file, "FORMAT_VERSION", model_file.FORMAT_VERSION + 1)
+        patch.setattr(model_file, "FORMAT", model_file.FORMAT._replace(version=2))
         write_model(Model(8), path)
     with pytest.raises(InputError, match="Upgrade"):
         read_model(path)

@@ -8,9 +8,11 @@ from types import SimpleNamespace
 from urllib.parse import unquote_plus
 
 import osmnx
+import pandas as pd
 import pytest
 import shapely
 
+import celltrail
 from celltrail import InputError
 from celltrail.core.parameters import MATCH
 from celltrail.core.roads.sources import load_network
@@ -110,3 +112,12 @@ def test_failures_are_explained_and_store_nothing(server, tmp_path, change, give
     with pytest.raises(InputError, match=message):
         download(**given)
     assert not list(tmp_path.rglob("*.pbf"))
+
+
+def test_pois_are_downloaded_too(server):
+    server.answer = {"elements": [{**ELEMENTS[0], "tags": {"shop": "bakery"}}]}
+    stays = pd.DataFrame({"user_id": ["anna"], "time": [1.7e9], "lon": [-7.999], "lat": [40]})
+    found = celltrail.annotate(stays=stays, poi_place="Town")["stays"]
+    assert (found.poi_id.item(), found.category.item()) == ("node/1", "bakery")
+    [query] = server.queries
+    assert 'nwr["shop"](39.99,-8.01,40.01,-7.98)' in query

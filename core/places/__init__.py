@@ -1,0 +1,1 @@
+"""NCF: naming the POI behind each stay."""

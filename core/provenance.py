@@ -1,0 +1,19 @@
+"""The note that a training leaves in its model."""
+
+from datetime import UTC, datetime
+from importlib.metadata import version
+from typing import Any
+
+from .parameters import Job
+from .settings import Settings
+
+
+def provenance(job: Job, settings: Settings, done: dict[str, Any]) -> dict[str, Any]:
+    """Return what was done and how. No file or user is named."""
+    return {
+        "date": datetime.now(UTC).date().isoformat(),
+        "version": version("celltrail"),
+        "job": job.name,
+        "settings": {p.name: getattr(settings, p.name) for p in job.parameters if p.limits},
+        **done,
+    }

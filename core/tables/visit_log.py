@@ -1,0 +1,26 @@
+"""A log of map queries or visits: one row for each, with a POI and perhaps a time."""
+
+import numpy as np
+import pandas as pd
+
+from ..settings import Settings
+from .ids import identifier
+from .roles import Roles, missing
+from .screening import MOST_ROWS, check_size
+from .table import Table
+from .times import Times
+
+
+def read_visit_log(table: Table, roles: Roles, settings: Settings, timezone: str) -> pd.DataFrame:
+    """Return `poi_id` and `time_s`, either of which may be missing in a row."""
+    check_size(table, "visits", 4 * MOST_ROWS)
+    if "poi_id" not in roles:
+        raise missing(table, "visits", "the POI", "poi_id")
+    poi = identifier(table, roles["poi_id"])
+    rows: pd.DataFrame = table.arrow(
+        f"SELECT {poi} AS poi_id FROM {table.numbered()} ORDER BY n"
+    ).to_pandas()
+    has_time = "time" in roles
+    return rows.assign(
+        time_s=Times(table, roles["time"], settings).seconds(timezone) if has_time else np.nan
+    )

@@ -105,7 +105,7 @@ class InputDialog(QDialog):
         form.addRow(
             plain_label(
                 "When a job starts, the place's name or the extent is sent to OpenStreetMap's"
-                " servers. Your own data is not."
+                " servers."
             )
         )
         return box

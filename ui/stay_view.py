@@ -49,7 +49,10 @@ class StayView(QWidget):
         self.setVisible(stay is not None)
         stay_id, user_id = ("", "") if stay is None else (stay["stay_id"], stay["user_id"])
         if candidates is not None:
-            results.set_variables(candidates, celltrail_stay=stay_id, celltrail_user=user_id)
+            at = "" if stay is None else stay.geometry().asWkt()
+            results.set_variables(
+                candidates, celltrail_stay=stay_id, celltrail_user=user_id, celltrail_at=at
+            )
         if stay is None:
             return
         found = results.rows(candidates, "stay_id", stay_id)

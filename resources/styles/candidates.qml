@@ -1,4 +1,4 @@
-<!-- The likeliest POIs of the stay that the variables name, numbered by their rank. -->
+<!-- The likeliest POIs of the stay that the variables name, numbered and tied to it. -->
 <qgis version="3.22.0" styleCategories="Symbology|Labeling" labelsEnabled="1">
   <renderer-v2 type="RuleRenderer">
     <rules key="root">
@@ -6,6 +6,17 @@
     </rules>
     <symbols>
       <symbol name="poi" type="marker">
+        <layer class="GeometryGenerator">
+          <prop k="SymbolType" v="Line"/>
+          <prop k="geometryModifier" v="make_line($geometry, geom_from_wkt(@celltrail_at))"/>
+          <symbol name="@poi@0" type="line">
+            <layer class="SimpleLine">
+              <prop k="line_color" v="30,30,30,255"/>
+              <prop k="line_width" v="0.3"/>
+              <prop k="line_style" v="dash"/>
+            </layer>
+          </symbol>
+        </layer>
         <layer class="SimpleMarker">
           <prop k="name" v="square"/>
           <prop k="color" v="30,30,30,255"/>

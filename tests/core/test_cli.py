@@ -45,7 +45,7 @@ def test_the_last_line_is_the_summary(run):
         ("--threads -1", "threads must be a whole number from 0"),
         ("--timezone Nowhere", "Nowhere"),
         ("--only 8", "none of the chosen trips"),
-        ("--out towers.csv --overwrite", "the ending .gpkg"),
+        ("--out towers.csv --overwrite", "is a .gpkg file"),
         ("--out towers.csv/o.gpkg", "cannot be written"),
     ],
 )

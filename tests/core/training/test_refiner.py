@@ -60,7 +60,7 @@ def test_the_terms_are_those_of_the_route(side_street):
     straight = terms_of(graphs, best_ways(graphs.wiring(), np.zeros(len(graphs.visits)), -cost))[0]
     assert straight[[TURN_COUNT, U_TURN_COUNT]].tolist() == [0, 0]
     # 300 m is 2 sigmas, squashed. The two ends are pushed out, to 20 m beside the road.
-    assert straight[OFFSET] == pytest.approx(1.86 + 2 * 0.14, abs=0.01)
+    assert straight[OFFSET] == pytest.approx(1.857 + 2 * 0.136, abs=0.01)
     assert straight[1] / straight[OFFSET] == pytest.approx(3.5)  # 35 km/h
 
 

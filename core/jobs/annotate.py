@@ -46,7 +46,7 @@ def run(settings: Settings, progress: Progress) -> Summary:
         with progress.phase("annotate"):
             known, which = scene.known(), np.flatnonzero(scene.visits.poi == UNKNOWN)
             plain = bool(model and model.plain)
-            context = Context(scene.visits, known, scene.listing, plain, settings.threads)
+            context = Context(scene, scene.visits, known, plain, settings.threads)
             rankings = rank(context, network, which, settings.threads, report)
         progress.report(0.8, "Writing")
         basis = f"NCF, trained on {model.labels}" if model else "domain factors"

@@ -55,6 +55,9 @@ def run(settings: Settings, progress: Progress) -> Summary:
                     visits.take(np.flatnonzero(scene.inputs.label[scene.stay] >= 0))
                 ),
             )
+            model = replace(
+                model, largest_sigma_m=float(np.quantile(shown.labelled().sigma_m, 0.95))
+            )
             network = Network(model, scene)
             examiner = Examiner(scene, network, model.plain, settings.threads)
             held_out = joined(examiner.examples(visits, held))
@@ -100,7 +103,7 @@ def _labels(scene: Scene, settings: Settings) -> dict[str, int]:
     visits, easy = scene.visits, np.zeros(0, np.int64)
     source = scene.inputs.stays.rows["poi_source"].iloc[scene.stay[visits.poi != UNKNOWN]]
     if settings.easy_stays and len(which := np.flatnonzero(visits.poi == UNKNOWN)):
-        context = Context(visits, visits.labelled(), scene.listing, False, settings.threads)
+        context = Context(scene, visits, visits.labelled(), False, settings.threads)
         poi, chance, _ = rank(context, None, which, settings.threads)
         easy = np.flatnonzero((chance[:, 0] >= _EASY) & (poi[:, 0] != UNKNOWN))
         visits.poi[which[easy]] = poi[easy, 0]

@@ -38,7 +38,7 @@ def rank(
     def one(part: Ints) -> Rankings:
         lineup = context.lineup(part)
         if network:
-            chance, place, added = network.judge(network.batch(context, part, lineup), SHOWN)
+            chance, place, added = network.judge(network.batch(context, part, lineup), part, SHOWN)
         else:
             place = np.tile(np.arange(SHOWN), (len(part), 1))
             chance = np.exp(lineup.prior[:, :SHOWN].sum(axis=2, dtype=float))

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..arrays import Floats, Ints
+from ..arrays import Bools, Floats, Ints
 from ..kernels import kernel
 from ..routes import Rows
 from .habits import LISTING_ERROR_M, Habits
@@ -48,8 +48,10 @@ class Shortlists(NamedTuple):
     rest: Floats
 
 
-def shortlists(stays: Visits, listing: Listing, habits: Habits, threads: int) -> Shortlists:
-    """Rate the POIs around stays, which are sorted by user. Their own labels are not read."""
+def shortlists(
+    stays: Visits, tells: Bools, listing: Listing, habits: Habits, threads: int
+) -> Shortlists:
+    """Rate the POIs around stays, which are sorted by user. Those that `tell` inform the others."""
     visited = np.flatnonzero(habits.visits)
     trees = [(KDTree(listing.xy, balanced_tree=False), np.arange(len(listing.xy)))]
     trees += [(KDTree(habits.xy[visited]), visited)] if len(visited) else []
@@ -68,7 +70,7 @@ def shortlists(stays: Visits, listing: Listing, habits: Habits, threads: int) ->
 
     with ThreadPoolExecutor(threads or os.cpu_count()) as pool:
         list(pool.map(rate, range(0, len(rest), _CHUNK)))
-    _guess(stays, rows, rest, len(listing.xy))
+    _guess(stays, tells, rows, rest, len(listing.xy))
     return Shortlists(rows, rest)
 
 
@@ -141,7 +143,7 @@ def _density(east: float, north: float, variance_m2: float) -> float:
 
 
 @kernel
-def _guess(stays: Visits, rows: Rows, rest: Floats, pois: int) -> None:
+def _guess(stays: Visits, tells: Bools, rows: Rows, rest: Floats, pois: int) -> None:
     """Let each user's unlabelled stays tell each other where they were."""
     guessed, first = np.zeros(pois + 1), 0
     for end in range(1, len(rest) + 1):
@@ -149,7 +151,7 @@ def _guess(stays: Visits, rows: Rows, rest: Floats, pois: int) -> None:
             continue
         for round_ in range(_ROUNDS):
             for n in range(first, end):
-                _weigh(rows[n], rest[n], guessed, round_ > 0, stays.poi[n] == UNKNOWN)
+                _weigh(rows[n], rest[n], guessed, round_ > 0, tells[n])
         for n in range(first, end):
             for row in rows[n]:
                 guessed[row.poi] = 0

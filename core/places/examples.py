@@ -66,12 +66,12 @@ class Examiner:
     """Makes examples of a scene's visits."""
 
     def __init__(self, scene: Scene, network: Network, plain: bool, threads: int) -> None:
-        self._listing, self._network, self._how = scene.listing, network, (plain, threads)
+        self._scene, self._network, self._how = scene, network, (plain, threads)
 
     def examples(self, visits: Visits, which: Ints) -> list[Examples]:
         """Describe some labelled visits by all the other labels."""
         others, parts = hiding(visits, which), []
-        context = Context(others, others.labelled(), self._listing, *self._how)
+        context = Context(self._scene, others, others.labelled(), *self._how)
         for part in np.array_split(which, -(-len(which) // _CHUNK)):
             lineup = context.lineup(part)
             is_right = np.c_[lineup.poi == visits.poi[part, None], np.ones(len(part), bool)]

@@ -12,6 +12,7 @@ from ..kernels import kernel
 from ..routes import Rows
 from .candidates import NEAREST, odds_of, shortlists
 from .habits import LISTING_ERROR_M, Habits, habits_of
+from .scene import Scene
 from .visits import UNKNOWN, Listing, Visits, activeness, slot_counts, slots_of
 
 # What a factor is about, for the user: the groups that an explanation adds up.
@@ -23,6 +24,7 @@ _OURS = len(OUR_GROUPS)
 _DECAY_PER_M = 0.005  # the paper's phi
 _RATED = 10  # candidates that the network sees
 _PLAUSIBLE_SIGMAS = 6.0
+_TOWER_SIGMA_M = 60.0  # such stays at one place share their cells' error, so more say no more
 _NEVER_S = 3e7
 _NO_REST = -3.0  # the log-odds of any other place, before the network has learned them
 
@@ -43,10 +45,11 @@ class Context:
     """The factors of some stays, given some labels. `plain` keeps to the paper."""
 
     def __init__(
-        self, stays: Visits, known: Visits, listing: Listing, plain: bool, threads: int
+        self, scene: Scene, stays: Visits, known: Visits, plain: bool, threads: int
     ) -> None:
         """`stays` are sorted by user. Those with a POI must be among the `known`."""
-        self._stays, self._listing, self._plain = stays, listing, plain
+        self._listing = listing = scene.listing
+        self._stays, self._plain = stays, plain
         users = 1 + int(max(stays.user.max(initial=0), known.user.max(initial=0)))
         self.habits = habits = habits_of(known, listing, users)
         # Without a log or columns, popularity and activity come from the labels.
@@ -61,7 +64,9 @@ class Context:
         if plain:
             self._tree = KDTree(listing.xy, balanced_tree=False)
         else:
-            self._lists = shortlists(stays, listing, habits, threads)
+            errs_alike = scene.has_uncertainty & (stays.sigma_m > _TOWER_SIGMA_M)
+            tells = (stays.poi == UNKNOWN) & ~errs_alike
+            self._lists = shortlists(stays, tells, listing, habits, threads)
             self._crowd = _crowd(stays, self._lists.rows, len(listing.xy))
 
     def lineup(self, which: Ints) -> Lineup:

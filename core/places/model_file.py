@@ -43,6 +43,7 @@ class PoiModel:
     vocabulary: Vocabulary
     memory: Memory
     uses_heads: bool = True  # they are left out where they add nothing
+    largest_sigma_m: float = 1e6  # of nearly all the stays that it learned from
     temperature: float = 1.0
     weights: Tensors = field(default_factory=dict)  # none for a network that is untrained
     provenance: list[dict[str, Any]] = field(default_factory=list)

@@ -61,6 +61,9 @@ class Network:
             self.ncf.load_state_dict({name: torch.tensor(v) for name, v in model.weights.items()})
         self.ncf.uses_heads &= model.uses_heads
         self._temperature = model.temperature
+        # What was learned on sharp stays would make vague ones look sure. The prior takes over.
+        vaguer = np.log2(scene.visits.sigma_m / model.largest_sigma_m) * (not model.plain)
+        self._trust = torch.tensor((1.5 - vaguer).clip(0, 1), dtype=torch.float32)[:, None]
 
     def batch(self, context: Context, which: Ints, lineup: Lineup) -> Stays:
         """Return the tensors of some of the scene's visits.
@@ -81,7 +84,7 @@ class Network:
         )
         return Stays(*map(torch.from_numpy, arrays))
 
-    def judge(self, stays: Stays, shown: int) -> tuple[Floats, Ints, Floats]:
+    def judge(self, stays: Stays, which: Ints, shown: int) -> tuple[Floats, Ints, Floats]:
         """Return the likeliest candidates: their chances, their places, and what the network adds.
 
         That is (stays, shown, groups): each factor's lead over the other candidates, times its
@@ -89,11 +92,12 @@ class Network:
         """
         with torch.no_grad():
             factors = self.ncf.factors(stays)
-            chance = (self.ncf(stays, factors) / self._temperature).softmax(1)
+            logits, trust = self.ncf(stays, factors) / self._temperature, self._trust[which]
+            chance = torch.column_stack([stays.prior, stays.rest]).lerp(logits, trust).softmax(1)
         chance, place = chance[:, :-1].topk(shown)
         best = factors.take_along_dim(place[..., None], 1).requires_grad_()
         [slope] = torch.autograd.grad(self.ncf.fuse(best).sum(), best)
         is_real = (stays.prior > IMPOSSIBLE).take_along_dim(place, 1)[..., None]
         usual = (best * is_real).sum(1, keepdim=True) / is_real.sum(1, keepdim=True)
-        added = (slope * (best - usual)).detach() @ self._groups
+        added = (slope * (best - usual) * trust[..., None]).detach() @ self._groups
         return chance.double().numpy(), place.numpy(), added.double().numpy()

@@ -35,8 +35,8 @@ def test_without_labels_the_nearest_wins_and_a_far_stay_gets_none(street):
 
 def test_a_tower_grade_stay_among_200_shops_is_not_sure(street):
     shops = street.pois(dict(enumerate(np.random.default_rng(0).uniform(-300, 300, (200, 2)))))
-    [probability] = named(street.stays([(0, 0)], uncertainty_m=300), shops).probability
-    assert 1 / 400 < probability < 1 / 50
+    daily = named(street.stays([(0, 0)] * 20, uncertainty_m=300), shops)
+    assert daily.probability.between(1 / 400, 1 / 50).all()
 
 
 def test_popularity_and_activity_come_from_columns_or_a_log(street):

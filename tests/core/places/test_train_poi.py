@@ -65,7 +65,7 @@ def test_a_model_is_calibrated_and_copes_with_new_users_and_pois(street, tmp_pat
     later = celltrail.annotate(stays=strangers, pois=more, model=summary["out"])
     assert later.summary["labels_used"] == 450
     assert later["stays"].poi_id[0] == "new"
-    assert later["stays"].probability[1] < 0.3
+    assert later["stays"].probability[1] < 0.15
     with pytest.raises(InputError, match="knows no POI"):
         celltrail.annotate(stays=stays, pois=pois.assign(lat=pois.lat + 0.01), model=summary["out"])
 

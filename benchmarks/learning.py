@@ -54,8 +54,10 @@ def rewards(bench: Bench) -> Iterator[Row]:
     """Refine the model that learned the search's routes, as the paper does."""
     start = _ablated(bench, PAPER)
     yield {"Rewards": "None: the starting model", **_traits(bench, STUDY_TEST, start)}
-    studies = {title: {"minutes": STUDY_MIN, **own} for title, own in REWARDS.items()}
-    for title, own in ({f"All three, {REFINING_MIN} min": {}} | studies).items():
+    studies = {
+        title: {"minutes": STUDY_MIN, "restraint": 1, **own} for title, own in REWARDS.items()
+    }
+    for title, own in ({"The defaults": {}} | studies).items():
         model = _fitted(bench, "refine", STUDY_ON, title, model=start, **own)
         yield {"Rewards": title, **_traits(bench, STUDY_TEST, model)}
 
@@ -120,7 +122,9 @@ def main() -> None:
     study = f"{STUDY_MIN} minutes on `{STUDY_ON}`, scored on `{STUDY_TEST}`."
     print_table("Training", f"{TRAINING_MIN} minutes from the shipped model.", trainings(bench))
     print_table("Ablation", f"An untrained network, {study}", ablations(bench))
-    print_table("Rewards", f"From the model “{PAPER}”, {study}", rewards(bench))
+    print_table(
+        "Rewards", f"From “{PAPER}”. Beside the defaults, restraint 1 and {study}", rewards(bench)
+    )
     print_table("Refining", f"{REFINING_MIN} minutes from the shipped model.", refinings(bench))
 
 

@@ -87,7 +87,7 @@ REFINE = Job(
             Kind.NUMBER,
             "Restraint",
             "How firmly the model is held near the starting one. The paper has no such hold.",
-            default=1.0,
+            default=2.0,
             limits=(0, 100),
             advanced=True,
         ),

@@ -23,6 +23,12 @@ def number(text: str, thousands: str = "") -> str:
     return f"if(isfinite({value}), {value}, NULL)"
 
 
+def count(text: str) -> str:
+    """Return SQL for a number that is most likely whole, so that 1,500 is not one and a half."""
+    is_grouped = rf"regexp_full_match({text}, '[1-9]\d{{0,2}}(,\d{{3}})+')"
+    return f"if({is_grouped}, {number(text, ',')}, {number(text)})"
+
+
 def coordinate(text: str, thousands: str, sides: str) -> str:
     """Return SQL for a number, or for an angle such as 8.61 W or 8°36'36"W.
 

@@ -11,7 +11,7 @@ from ..arrays import Floats
 from ..errors import InputError
 from ..settings import Settings
 from .ids import identifier
-from .numbers import number
+from .numbers import count
 from .positions import Positions, vertices_in_degrees
 from .roles import Roles, missing
 from .screening import check_size, screened
@@ -46,11 +46,11 @@ def read_pois(table: Table, roles: Roles, settings: Settings) -> PoiTable:
         table.sql(*roles[role]) if role in roles else "NULL::VARCHAR"
         for role in ("name", "category", "popularity")
     )
-    counts = "".join(f"{number(table.sql(c))} AS slot{n}, " for n, c in enumerate(slots))
+    counts = "".join(f"{count(table.sql(c))} AS slot{n}, " for n, c in enumerate(slots))
     positions, has_areas = Positions(table, roles, settings.crs), _has_areas(table, roles)
     rows = table.arrow(f"""
         SELECT ({poi})::VARCHAR AS poi_id, {name} AS name, {category} AS category, lon, lat,
-            0.0::DOUBLE AS radius_m, {number(popularity)} AS popularity, {counts} n
+            0.0::DOUBLE AS radius_m, {count(popularity)} AS popularity, {counts} n
             {", ST_AsWKB(geometry) AS wkb" * has_areas}
         FROM {positions.rows(table.numbered())} ORDER BY n""").to_pandas()
     if has_areas:

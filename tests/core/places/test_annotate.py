@@ -42,7 +42,7 @@ def test_a_tower_grade_stay_among_200_shops_is_not_sure(street):
 def test_popularity_and_activity_come_from_columns_or_a_log(street):
     between = street.stays([(28, 0)])
     assert named(between, street.pois(PAIR)).poi_id.item() == "cafe"
-    assert named(between, street.pois(PAIR, Likes=[3, 300])).poi_id.item() == "bar"
+    assert named(between, street.pois(PAIR, Likes=["30", "3,000"])).poi_id.item() == "bar"
     by_hour = {f"hour_{h}": [50 * (h == 8), 50 * (h == 12)] for h in range(24)}
     assert named(between, street.pois(PAIR, **by_hour)).poi_id.item() == "bar"
     times = ["2024-01-01 08:10", "2024-01-01 12:30", "2024-01-01 12:30"]

@@ -67,7 +67,7 @@ def speeds(bench: Bench) -> Iterator[Row]:
         yield {
             "Set": f"`{name}`",
             "POIs": f"{summary['pois']:,}",
-            "Stays/s": f"{summary['stays'] / median_s(runs, 'annotate'):,.0f}",
+            "Predictions/s": f"{summary['annotated']['predicted'] / median_s(runs, 'annotate'):,.0f}",
             "Whole job, s": f"{min(each.wall_s for each in runs):.0f}",
             "Peak memory, MB": peak_mb(runs),
             "In training, MB": peak_mb([training]),

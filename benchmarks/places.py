@@ -64,10 +64,11 @@ def speeds(bench: Bench) -> Iterator[Row]:
         given = _inputs(bench, name) | changes | {"model": model, "out": BUILD / "places.gpkg"}
         runs = [celltrail("annotate", **given) for _ in range(bench.runs)]
         summary = runs[0].summary
+        rate = summary["annotated"]["predicted"] / median_s(runs, "annotate")
         yield {
             "Set": f"`{name}`",
             "POIs": f"{summary['pois']:,}",
-            "Predictions/s": f"{summary['annotated']['predicted'] / median_s(runs, 'annotate'):,.0f}",
+            "Predictions/s": f"{rate:,.0f}",
             "Whole job, s": f"{min(each.wall_s for each in runs):.0f}",
             "Peak memory, MB": peak_mb(runs),
             "In training, MB": peak_mb([training]),

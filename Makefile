@@ -19,8 +19,10 @@ test: test-core test-ui
 test-core: .venv/dev.done
 	.venv/bin/python -m pytest tests --ignore tests/ui
 
-test-ui: engine .qgis/pytest.done
-	QT_QPA_PLATFORM=offscreen scripts/with-plugin .qgis/bin/python -m pytest tests/ui
+# With a cache of its own, so that both halves can compile at once under `make -j2 test`.
+test-ui: .venv/dev.done .qgis/pytest.done
+	CELLTRAIL_CACHE="$(CURDIR)/build/test-cache" QT_QPA_PLATFORM=offscreen \
+		scripts/with-plugin .qgis/bin/python -m pytest tests/ui
 
 lint: .venv/dev.done
 	scripts/lint

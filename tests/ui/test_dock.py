@@ -33,20 +33,20 @@ def test_three_files_and_a_click_give_a_styled_group(dock, user, files, project,
     counts = dock.match.result.counts.text()
     assert "Trips matched: 2 of 3\nUnmatched:" in counts
     assert "Records used: 7 of 8\nSet aside:" in counts
-    assert "Matched by DMM\nTimes" in counts
+    assert "Matched by the search\nTimes" in counts
     assert len(list(Path(project.homePath()).glob("celltrail-results/*.gpkg"))) == 1
 
 
 def test_the_search_leaves_a_chosen_model_aside(dock, user, files):
-    dock.choices.replace({**files, "model": "mine.safetensors"})
+    dock.choices.replace({**files, "method": "dmm", "model": "mine.safetensors"})
     user.control(dock, "method").setCurrentText("search")
-    assert not user.control(dock, "model").isEnabled()
+    assert not user.control(dock.match.matcher, "model").isEnabled()
     user.match()
     assert "Matched by the search" in dock.match.result.counts.text()
 
 
 def test_a_damaged_model_is_one_message(dock, user, files):
-    dock.choices.replace({**files, "model": files["towers"]})
+    dock.choices.replace({**files, "method": "dmm", "model": files["towers"]})
     user.match()
     (message,) = user.messages()
     assert "is damaged" in message

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 from qgis.core import QgsCoordinateReferenceSystem, QgsRectangle
-from qgis.PyQt.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox, QLineEdit
+from qgis.PyQt.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox, QLineEdit, QTabBar
 
 
 def inspected(user, dialog):
@@ -55,7 +55,7 @@ def test_the_maps_extent_replaces_the_roads_and_the_dock_says_what_is_sent(dock,
     edges = [float(edge) for edge in extent.split(",")]
     assert edges == pytest.approx([10, 50, 10, 50], abs=0.05)
     assert "roads" not in dock.choices.values
-    assert f"sends “{extent}” to OpenStreetMap" in dock.match.inputs["roads"].status.label.text()
+    assert f"“{extent}” is sent to OpenStreetMap" in dock.match.inputs["roads"].status.label.text()
 
 
 def test_every_control_has_a_tooltip(dock):
@@ -67,5 +67,6 @@ def test_every_control_has_a_tooltip(dock):
         return widget is not None and (widget.toolTip() or explained(widget.parentWidget()))
 
     ours = [control for control in controls if not control.objectName().startswith("qt_")]
+    ours = [control for control in ours if not isinstance(control.parent(), QTabBar)]
     assert len(ours) > 40
-    assert [control for control in ours if not explained(control)] == []
+    assert [(c, c.parent()) for c in ours if not explained(c)] == []

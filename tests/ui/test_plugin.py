@@ -3,7 +3,8 @@ import sys
 
 # In a process of its own, because unloading forgets the modules that the other tests hold.
 LOAD_AND_UNLOAD = """
-import sys
+import sys, unittest.mock
+sys.modules['mock'] = unittest.mock  # the name by which QGIS 3.22 asks for it
 from qgis import utils
 from qgis.core import QgsApplication
 from qgis.PyQt.QtCore import QEvent

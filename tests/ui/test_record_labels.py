@@ -21,7 +21,8 @@ def test_records_of_one_tower_share_a_label(dock, user, town, tmp_path):
 
     layer = dock.match.result.layers["picked_records"]
     label = QgsExpression(layer.labeling().settings().fieldName)
-    context, labels = QgsExpressionContext([QgsExpressionContextUtils.layerScope(layer)]), []
+    context, labels = QgsExpressionContext(), []
+    context.appendScope(QgsExpressionContextUtils.layerScope(layer))
     for record in layer.getFeatures():
         context.setFeature(record)
         labels.append((label.evaluate(context) or "").strip())

@@ -58,6 +58,7 @@ def main(town: Path) -> None:
     if "CELLTRAIL_HEADLESS" in os.environ:
         loop = QEventLoop()
         iface.mapCanvas().mapCanvasRefreshed.connect(loop.quit)
+        iface.mapCanvas().refresh()
         loop.exec()
         iface.mapCanvas().grab().save(str(town / "map.png"))
         print(f"There is no display, so the map is in {town / 'map.png'}", flush=True)

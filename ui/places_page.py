@@ -51,6 +51,7 @@ class PlacesPage(QWidget):
 
     def _lay_out(self) -> None:
         settings = QgsCollapsibleGroupBox("Log of visits, and settings")
+        settings.setToolTip("What annotating can do without.")
         form = QFormLayout(settings)
         form.addRow(self.inputs["visits"])
         form.addRow(ANNOTATE["homes"].label, Field(ANNOTATE["homes"], self._data))

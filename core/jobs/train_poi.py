@@ -48,15 +48,13 @@ def run(settings: Settings, progress: Progress) -> Summary:
                 plain=settings.factors == "paper",
                 labels="easy stays" if labels["easy"] else "given labels",
                 error_scale=1 if labels["easy"] else scene.scale_errors(shown.labelled(), None),
+                largest_sigma_m=float(np.quantile(shown.labelled().sigma_m, 0.95)),
                 had_uncertainty=scene.has_uncertainty,
                 vocabulary=vocabulary_of(scene, shown.labelled()),
                 # An easy stay is a guess. Remembered, it would vouch for itself.
                 memory=scene.memory(
                     visits.take(np.flatnonzero(scene.inputs.label[scene.stay] >= 0))
                 ),
-            )
-            model = replace(
-                model, largest_sigma_m=float(np.quantile(shown.labelled().sigma_m, 0.95))
             )
             network = Network(model, scene)
             examiner = Examiner(scene, network, model.plain, settings.threads)

@@ -103,7 +103,7 @@ def _correct(stays: pd.DataFrame, fixes: pd.DataFrame) -> int:
 
     A correction goes by user and time, because another Match may number the stays differently.
     """
-    middles = fixes[["user_id", "poi_id"]].assign(time_s=(fixes["start_s"] + fixes["end_s"]) / 2)
+    middles = fixes[["user_id", "poi_id", "time_s"]]
     spans = stays[["user_id", "end_s"]].assign(time_s=stays["start_s"] - 0.001).reset_index()
     pairs = pd.merge_asof(
         middles.sort_values("time_s"), spans.sort_values("time_s"), on="time_s", by="user_id"

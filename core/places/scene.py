@@ -33,7 +33,7 @@ class Scene:
         remembered = pd.Series(model.memory.user_id if model else [], dtype=str)
         user, self.user_id = pd.factorize(pd.concat([stays["user_id"], remembered]))
         self.user: Ints = user[: len(stays)]
-        time_s = ((stays["start_s"] + stays["end_s"]) / 2).to_numpy()
+        time_s = stays["time_s"].to_numpy()
         stated_m = stays["uncertainty_m"] / SIGMAS_FOR_TWO_IN_THREE
         self.has_uncertainty = bool(stated_m.notna().any())
         sigma_m = stated_m.fillna(stated_m.median() if self.has_uncertainty else _ASSUMED_SIGMA_M)
@@ -61,9 +61,7 @@ class Scene:
         given = self.visits.labelled()
         stays = self.inputs.stays.rows
         settled = np.flatnonzero(stays["poi_source"].notna())
-        now = (
-            self.user[settled] + 1j * ((stays["start_s"] + stays["end_s"]) / 2).to_numpy()[settled]
-        )
+        now = self.user[settled] + 1j * stays["time_s"].to_numpy()[settled]
         is_other = ~np.isin(self.remembered.user + 1j * self.remembered.time_s, now)
         others = self.remembered.take(np.flatnonzero(is_other))
         return Visits._make(map(np.concatenate, zip(given, others, strict=True)))

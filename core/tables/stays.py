@@ -18,8 +18,9 @@ from .times import Times, zone, zone_at
 class StayTable(NamedTuple):
     """Usable stays, in the order of their users and times.
 
-    The columns are `stay_id`, `user_id`, `start_s`, `end_s`, `lon`, `lat`, `kind`, `uncertainty_m`,
-    `poi_id` and `poi_source`. A predicted POI is no label, and is not read.
+    The columns are `stay_id`, `user_id`, `start_s`, `end_s`, their middle `time_s`, `lon`, `lat`,
+    `kind`, `uncertainty_m`, `poi_id` and `poi_source`. A predicted POI is no label, and is not
+    read.
     """
 
     name: str
@@ -60,6 +61,7 @@ def read_stays(table: Table, roles: Roles, settings: Settings) -> StayTable:
     timezone = zone(settings.timezone or zone_at(*rows[["lon", "lat"]].median())).key
     times_s = [Times(table, roles[role], settings).seconds(timezone) for role in ends]
     rows["start_s"], rows["end_s"] = times_s[0], times_s[-1]
+    rows["time_s"] = (times_s[0] + times_s[-1]) / 2
     faults["no time"] = np.isnan(times_s).any(axis=0)
     faults["ends before it starts"] = times_s[-1] < times_s[0]
     faults["duplicate"] = rows.duplicated().to_numpy()

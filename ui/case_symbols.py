@@ -15,7 +15,6 @@ from qgis.core import (
 _COLOURS = {"before": "30,30,30", "after": "213,60,0", "preview": "0,140,210", "truth": "0,158,115"}
 _IS = {role: f"role = '{role}'" for role in _COLOURS} | {"preview": "route = @celltrail_preview"}
 _PICKED = "trip_id = @celltrail_trip AND "
-_BUSIEST = "max(abs(minimum(change)), maximum(change))"
 
 
 def _routes() -> QgsRuleBasedRenderer:
@@ -59,7 +58,7 @@ def _link_changes() -> QgsRuleBasedRenderer:
     rules = []
     for label, test, colour in (("Gained", ">", "213,60,0"), ("Lost", "<", "0,114,178")):
         symbol = QgsLineSymbol.createSimple({"color": colour, "width": "0.8", "offset": "0.5"})
-        width = f"0.15 + 1.6 * abs(change) / {_BUSIEST}"
+        width = "0.15 + 1.6 * abs(change) / @celltrail_most"
         symbol.setDataDefinedWidth(QgsProperty.fromExpression(width))
         rules.append((f"{label} traffic", f"change {test} 0", symbol))
     return _renderer(rules)

@@ -73,6 +73,9 @@ _LAYERS = {
         "regions": _Layer("regions", "Regions"),
     },
 }
+# The field whose largest value sets a style's scale. An aggregate in the style would read the
+# layer from the thread that draws, and crash QGIS 3.22 if the layer is removed meanwhile.
+_SCALED_BY = {"link_changes": "change", "poi_visits": "visits"}
 _FADED_OPACITY = {"stays": 0.2, "leaving": 0.2, "routes": 0.2, "link_changes": 0.0}
 _WITH_LEGEND = (*_FADED_OPACITY, *CASE_RENDERERS, "places")
 _RESULT, _STYLE, _SUMMARY = "celltrail/result", "celltrail/style", "celltrail/summary"
@@ -107,6 +110,10 @@ def _dress(layer: QgsVectorLayer, style: str, table: str, summary: Summary) -> N
         layer.setRenderer(stay_renderer(picked=style == "picked_stays"))
     if style in CASE_RENDERERS:
         layer.setRenderer(CASE_RENDERERS[style]())
+    if style in _SCALED_BY:
+        field = layer.fields().indexOf(_SCALED_BY[style])
+        most = max(abs(value or 1) for value in layer.minimumAndMaximumValue(field))
+        set_variables(layer, celltrail_most=str(most))
     if table in ("stays", "routes"):
         playback.enable(layer)
 

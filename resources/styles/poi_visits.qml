@@ -14,7 +14,7 @@
               <Option name="properties" type="Map">
                 <Option name="size" type="Map">
                   <Option name="active" type="bool" value="true"/>
-                  <Option name="expression" type="QString" value="max(1, 9 * sqrt(visits / maximum(visits)))"/>
+                  <Option name="expression" type="QString" value="max(1, 9 * sqrt(visits / @celltrail_most))"/>
                   <Option name="type" type="int" value="3"/>
                 </Option>
               </Option>

@@ -2,12 +2,7 @@
 
 import inspect as reflection
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, TypeVar
-
-import geopandas
-import pandas
-import pyarrow as pa
-import pyogrio
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import jobs
 from .errors import InputError
@@ -15,6 +10,7 @@ from .parameters import (
     ANNOTATE,
     COMPARE,
     EVALUATE,
+    FLOWS,
     INSPECT,
     MATCH,
     REFINE,
@@ -24,7 +20,10 @@ from .parameters import (
     TRAIN_POI,
     Job,
 )
-from .results.stores import geometry_column
+from .results.stored import Stored
+
+if TYPE_CHECKING:
+    import pandas
 
 __all__ = [
     "InputError",
@@ -32,6 +31,7 @@ __all__ = [
     "annotate",
     "compare",
     "evaluate",
+    "flows",
     "inspect",
     "match",
     "refine",
@@ -44,29 +44,27 @@ __all__ = [
 Returned = TypeVar("Returned")
 
 
-class Result(Mapping[str, pandas.DataFrame]):
+class Result(Mapping[str, "pandas.DataFrame"]):
     """A job's layers by name, such as `result["routes"]`, and its `summary`.
 
     A layer with geometry is a GeoDataFrame in longitude and latitude.
     """
 
     def __init__(self, summary: jobs.Summary) -> None:
-        self._tables: dict[str, pa.Table] | None = summary.pop("tables", None)
-        self._layers = list(self._tables or pyogrio.list_layers(summary["out"])[:, 0])
-        self.summary = summary
+        self.source = summary.pop("tables", None) or summary["out"]
+        self._stored = Stored(self.source, summary["job"])
+        self._layers, self.summary = self._stored.layers, summary
 
-    def __getitem__(self, layer: str) -> pandas.DataFrame:
+    def __getitem__(self, layer: str) -> "pandas.DataFrame":
         if layer not in self._layers:
             raise KeyError(layer)
-        frame: pandas.DataFrame
-        if self._tables is None:
-            frame = pyogrio.read_dataframe(self.summary["out"], layer=layer, use_arrow=True)
+        frame: pandas.DataFrame = self._stored.table(layer).to_pandas()
+        if "geometry" not in frame:
             return frame
-        frame = self._tables[layer].to_pandas()
-        if name := geometry_column(self._tables[layer]):
-            shapes = geopandas.GeoSeries.from_wkb(frame.pop(name), crs=4326)
-            return geopandas.GeoDataFrame(frame, geometry=shapes)
-        return frame
+        import geopandas
+
+        shapes = geopandas.GeoSeries.from_wkb(frame.pop("geometry"), crs=4326)
+        return geopandas.GeoDataFrame(frame, geometry=shapes)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._layers)
@@ -104,6 +102,7 @@ def _function(job: Job, wrap: Callable[[jobs.Summary], Returned]) -> Callable[..
 
 match = _function(MATCH, Result)
 stays = _function(STAYS, Result)
+flows = _function(FLOWS, Result)
 train = _function(TRAIN, dict)
 refine = _function(REFINE, dict)
 compare = _function(COMPARE, Result)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
+Shapes = NDArray[np.object_]  # of shapely
 
 
 def starts_of(sizes: Ints) -> Ints:

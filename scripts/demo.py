@@ -12,6 +12,7 @@ from celltrail.ui.job_runner import JobRunner
 
 # The Case study opens on a search that minds neither turns nor U-turns, against the shipped model.
 CARELESS = {"before": "search", "before_turn_penalty": 0.0, "before_u_turn_penalty": 0.0}
+PEOPLE_PER_PHONE = 100.0  # as if the town had 40,000 commuters
 
 
 def click(runner: JobRunner, button: str) -> None:
@@ -52,7 +53,9 @@ def main(town: Path) -> None:
     print(dock.match.result.counts.text(), flush=True)
     dock.choices.choose("pois", str(town / "pois.csv"))
     click(dock.places.runner, "Annotate")
-    dock.reveal(dock.match.result)
+    dock.flows.choices.choose("factor", PEOPLE_PER_PHONE)
+    click(dock.flows.runner, "Count flows")
+    print(dock.flows.result.counts.text(), flush=True)
     project.write()
 
     if "CELLTRAIL_HEADLESS" in os.environ:

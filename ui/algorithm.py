@@ -25,8 +25,13 @@ from .errors import CancelledError, JobError
 from .run import Figures, Run, Summary, left_by_cancel
 from .verdict import verdict
 
-# What a model's next step can take from a job's file, if the job's summary counts it.
-_OUTPUT_TABLES = {"match": ("routes", "stays"), "stays": ("stays",), "annotate": ("stays",)}
+# What a model's next step can take from a job's file, and the count that shows it to be there.
+_OUTPUT_TABLES = {
+    "match": {"routes": "routes", "stays": "stays"},
+    "stays": {"stays": "stays"},
+    "annotate": {"stays": "stays"},
+    "flows": {"link_volumes": "links", "desire_lines": "pairs"},
+}
 
 
 class JobAlgorithm(QgsProcessingAlgorithm):
@@ -35,7 +40,7 @@ class JobAlgorithm(QgsProcessingAlgorithm):
     def __init__(self, job: Job) -> None:
         super().__init__()
         self._job = job
-        self._tables = _OUTPUT_TABLES.get(job.name, ())
+        self._tables = _OUTPUT_TABLES.get(job.name, {})
 
     def createInstance(self) -> JobAlgorithm:
         return JobAlgorithm(self._job)
@@ -57,7 +62,9 @@ class JobAlgorithm(QgsProcessingAlgorithm):
         for parameter in self._job.parameters:
             self.addParameter(define(parameter))
         for table in self._tables:
-            self.addOutput(QgsProcessingOutputVectorLayer(table, table.title()))
+            self.addOutput(
+                QgsProcessingOutputVectorLayer(table, table.replace("_", " ").capitalize())
+            )
         self.addOutput(QgsProcessingOutputString("summary", "Summary, as JSON"))
 
     def prepareAlgorithm(
@@ -85,7 +92,8 @@ class JobAlgorithm(QgsProcessingAlgorithm):
         outputs = {"summary": json.dumps(summary)}
         if out := self._values.get("out"):
             outputs["out"] = out
-            outputs |= {name: f"{out}|layername={name}" for name in self._tables if name in summary}
+            tables = (table for table, count in self._tables.items() if count in summary)
+            outputs |= {table: f"{out}|layername={table}" for table in tables}
         if self._project:
             _load_styled(summary, self._project, context)
         return outputs

@@ -69,6 +69,8 @@ def define(parameter: Parameter) -> QgsProcessingParameterDefinition:
     create, options = _DEFINITIONS[parameter.kind]
     if parameter.limits:
         options = {**options, "minValue": parameter.limits[0], "maxValue": parameter.limits[1]}
+    if parameter.name == "export":
+        options = {"createByDefault": False}
     if parameter.choices:
         options = {**options, "options": parameter.choices}
     note = "one on each line" if options.get("multiLine") else parameter.unit
@@ -128,4 +130,5 @@ def read(
 
 
 def _is_file(value: Any) -> bool:
-    return isinstance(value, str) and QFileInfo(value).isFile()
+    """Say whether a value names a file, a folder or a pattern of files."""
+    return isinstance(value, str) and (QFileInfo(value).exists() or "*" in value)

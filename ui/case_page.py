@@ -7,19 +7,19 @@ from pathlib import Path
 from qgis.core import QgsProject
 from qgis.gui import QgisInterface, QgsCollapsibleGroupBox
 from qgis.PyQt.QtCore import pyqtSignal
-from qgis.PyQt.QtWidgets import QFileDialog, QFormLayout, QVBoxLayout, QWidget
+from qgis.PyQt.QtWidgets import QFormLayout, QVBoxLayout, QWidget
 
 from ..core.parameters import COMPARE, SEARCH
 from . import results
-from .case_figure import FORMATS, export_case
 from .case_list import CaseList
 from .case_view import COLUMNS, CaseView
 from .choices import Choices, ProjectChoices, with_layers
-from .errors import JobError, complain
+from .errors import complain
 from .fields import Field
 from .figure_table import FigureTable
 from .input_box import InputBox
 from .job_runner import JobRunner
+from .map_figure import export_figure
 from .matcher_picker import matcher_name
 from .outputs import prepare_run
 from .run import Run, Summary
@@ -127,18 +127,10 @@ class CasePage(QWidget):
         self.refining_asked.emit({**weights, "model": None if before == SEARCH else before})
 
     def _export(self) -> None:
-        name, kind = QFileDialog.getSaveFileName(self, "Export figure", "", FORMATS)
-        if not name:
-            return
-        path = Path(name) if Path(name).suffix else Path(f"{name}.{kind[:3].lower()}")
         layers = results.layers_of(self.shown)
         keyed = [layers[s] for s in ("case_routes", "case_turns", "picked_records") if s in layers]
         title = f"Trip {self.case.trip}\n{self.names.text().rpartition(':')[0]}"
-        rows = {"": COLUMNS, **self.case.texts}
-        try:
-            export_case(path, self._iface, keyed, title, rows)
-        except JobError as error:
-            complain(self._iface, str(error))
+        export_figure(self, self._iface, keyed, title, {"": COLUMNS, **self.case.texts})
 
 
 def _named(model: str | None, turn_s: float, u_turn_s: float) -> str:

@@ -16,8 +16,8 @@ from .errors import JobError
 
 # What can be downloaded in place of a file. Choosing one of an input's sources drops the others.
 AREAS = {"roads": ("place", "extent"), "pois": ("poi_place", "poi_extent")}
-OWN = ("model", "threads", "seed", "out")  # each page and each training has its own
-_PATHS = (*ROLES, "model", "before", "after", "corrections", "out")
+OWN = ("model", "threads", "seed", "out", "resume")  # each page and each training has its own
+_PATHS = (*ROLES, "model", "before", "after", "corrections", "out", "export")
 
 
 class Choices(QObject):

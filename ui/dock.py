@@ -15,6 +15,7 @@ from .case_page import CasePage
 from .choices import ProjectChoices
 from .engine_box import EngineBox
 from .evaluate_box import EvaluateBox
+from .flows_page import FlowsPage
 from .match_page import MatchPage
 from .places_page import PlacesPage
 
@@ -28,6 +29,7 @@ class Dock(QgsDockWidget):
         self.choices = ProjectChoices(self, "choices")
         self.match = MatchPage(iface, self.choices)
         self.evaluate = EvaluateBox(self, iface, self.choices, self.match.result)
+        self.flows = FlowsPage(iface, self.choices, self.match.result)
         self.case_study = CasePage(iface, self.choices)
         self.places = PlacesPage(iface, self.choices)
         self.engine = EngineBox()
@@ -35,12 +37,15 @@ class Dock(QgsDockWidget):
         self.tabs = QTabWidget()
         self.tabs.setDocumentMode(True)
         self._add_page("Match", self.match, self.evaluate).addWidget(self.engine)
+        self._add_page("Flows", self.flows)
         self._add_page("Case study", self.case_study)
         self._add_page("Places", self.places)
         self.tabs.setMinimumWidth(self.fontMetrics().averageCharWidth() * 56)
         self.setWidget(self.tabs)
         self.tabs.currentChanged.connect(self._show_result)
         self.match.loaded.connect(lambda: self.reveal(self.match.result))
+        self.match.loaded.connect(self._count_if_large)
+        self.flows.loaded.connect(lambda: self.reveal(self.flows.result))
         self.evaluate.scored.connect(lambda: self.reveal(self.evaluate.view))
         self.case_study.refining_asked.connect(self._offer_refining)
         self.places.loaded.connect(lambda: self.reveal(self.places.result))
@@ -76,7 +81,14 @@ class Dock(QgsDockWidget):
         return layout
 
     def _show_result(self, page: int) -> None:
-        results.bring_forward((self.match.result, self.case_study, self.places.result)[page].shown)
+        views = self.match.result, self.flows.result, self.case_study, self.places.result
+        results.bring_forward(views[page].shown)
+
+    def _count_if_large(self) -> None:
+        """Too many routes are drawn only close up, so their flows give the overview."""
+        routes = self.match.result.layers.get("routes")
+        if routes is not None and routes.hasScaleBasedVisibility():
+            self.flows.count()
 
     def _offer_refining(self, values: dict[str, Any]) -> None:
         dialog = self.match.matcher.dialog

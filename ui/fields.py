@@ -28,7 +28,7 @@ from .widgets import fill_row, tool_button
 from .zone_box import ZoneBox
 
 FILE_FILTERS = {
-    Kind.TABLE: "Tables (*.csv *.csv.gz *.tsv *.txt *.parquet *.gpkg *.shp *.geojson *.pbf)",
+    Kind.TABLE: "Tables (*.csv *.csv.gz *.tsv *.txt *.xlsx *.parquet *.gpkg *.shp *.geojson *.pbf)",
     Kind.LINES: "Roads (*.pbf *.osm *.gpkg *.shp *.geojson *.fgb)",
     Kind.MODEL: "Models (*.safetensors)",
     Kind.OUTPUT_MODEL: "Models (*.safetensors)",
@@ -42,6 +42,8 @@ _HINTS = {
     "labels": "Simulator, and any truth",
     "without": "Nothing",
     "threads": "All",
+    "hexagon": "Fitted",
+    "spark": "This computer",
     "hidden_size": "As the starting model",
     "model": "The shipped model",
     "out": "A new file each time",
@@ -107,9 +109,12 @@ class SourcePicker(QWidget):
         )
         # Not `layerChanged`: the box moves to another layer by itself when layers come and go.
         self.layers.activated.connect(self._pick_item)
-        fill_row(
-            self, self.layers, tool_button("mActionFileOpen.svg", "Choose a file", self.browse)
-        )
+        buttons = [tool_button("mActionFileOpen.svg", "Choose a file", self.browse)]
+        if parameter.name == "records":
+            buttons += [
+                tool_button("mActionAddGroup.svg", "Choose a folder of files", self._folder)
+            ]
+        fill_row(self, self.layers, *buttons)
         self.show_source(None)
         QgsProject.instance().layersAdded.connect(self._leave_out_results)
         self._leave_out_results()
@@ -131,6 +136,10 @@ class SourcePicker(QWidget):
         filters = f"{FILE_FILTERS[self._parameter.kind]};;All files (*)"
         path, _ = QFileDialog.getOpenFileName(self, self._parameter.label, "", filters)
         if path:
+            self._pick(path)
+
+    def _folder(self) -> None:
+        if path := QFileDialog.getExistingDirectory(self, self._parameter.label):
             self._pick(path)
 
     def _pick_item(self, index: int) -> None:
@@ -161,9 +170,11 @@ def _source(parameter: Parameter) -> _Editor:
 
 def _file(parameter: Parameter) -> _Editor:
     box = QgsFileWidget()
-    box.setFilter(FILE_FILTERS[parameter.kind])
+    box.setFilter(FILE_FILTERS.get(parameter.kind, ""))
     box.lineEdit().setPlaceholderText(_HINTS.get(parameter.name, ""))
-    if parameter.kind is not Kind.MODEL:
+    if parameter.kind is Kind.OUTPUT_FOLDER:
+        box.setStorageMode(QgsFileWidget.StorageMode.GetDirectory)
+    elif parameter.kind is not Kind.MODEL:
         box.setStorageMode(QgsFileWidget.StorageMode.SaveFile)
         box.setConfirmOverwrite(False)  # asked when the job starts
     return _Editor(box, box.fileChanged, box.filePath, lambda path: box.setFilePath(path or ""))
@@ -251,6 +262,7 @@ _EDITORS: dict[Kind, Callable[[Parameter], _Editor]] = {
     Kind.MATCHER: _matcher,
     Kind.OUTPUT_FILE: _file,
     Kind.OUTPUT_MODEL: _file,
+    Kind.OUTPUT_FOLDER: _file,
     Kind.TEXT: _text,
     Kind.EXTENT: _text,
     Kind.CRS: _crs,

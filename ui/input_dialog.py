@@ -78,6 +78,7 @@ class InputDialog(QDialog):
         settings = QHBoxLayout()
         settings.addWidget(self.roles, 1)
         settings.addWidget(reading, 1)
+        reading.setHidden(not READING[self._table])
         kinds = QDialogButtonBox.StandardButton
         buttons = QDialogButtonBox(kinds.Ok | kinds.Cancel)
         buttons.button(kinds.Ok).setToolTip("Keep these choices.")

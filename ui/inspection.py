@@ -20,6 +20,9 @@ READING = {
     "truth": ("crs", "timezone", "date", "date_order"),
     "stays": ("crs", "timezone", "date", "date_order"),
     "pois": ("crs",),
+    "zones": ("crs",),
+    "weights": (),
+    "counts": ("crs",),
     "visits": ("timezone", "date", "date_order"),
 }
 """The settings that bear on reading each input."""

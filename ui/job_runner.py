@@ -48,11 +48,14 @@ class JobRunner(QWidget):
         """Offer a job. `prepare` may raise `JobError`, or `CancelledError` to start nothing."""
         button = QPushButton(QgsApplication.getThemeIcon("mActionStart.svg"), text)
         button.setToolTip(tooltip)
-        button.clicked.connect(lambda: self._start(prepare))
+        button.clicked.connect(lambda: self.start(prepare))
         self._button_layout.addWidget(button, 0 if self.buttons else 1)  # the first is the widest
         self.buttons[text] = button
 
-    def _start(self, prepare: Callable[[], Run]) -> None:
+    def start(self, prepare: Callable[[], Run]) -> None:
+        """Start a job, unless one is running."""
+        if self.task:
+            return
         try:
             run = prepare()
         except CancelledError:

@@ -34,10 +34,13 @@ def output_path(job: Job, chosen: str | None) -> Path:
 def prepare_run(parent: QWidget, job: Job, values: Mapping[str, Any]) -> Run:
     """Return a run that has a place to write, or raise `CancelledError` if the user keeps it."""
     out = output_path(job, values.get("out"))
-    overwrite = "out" in values and out.exists()
+    chosen = [out] if "out" in values else []
+    chosen += [Path(values["export"], "od.csv")] if "export" in values else []
+    taken = [path for path in chosen if path.exists()]
+    overwrite = bool(taken)
     run = Run(job, {**values, "out": str(out), "overwrite": overwrite})
     if overwrite:
-        if not _may_replace(parent, out):
+        if not all(_may_replace(parent, path) for path in taken):
             raise CancelledError
         results.remove_file(out)
     return run

@@ -30,6 +30,7 @@ from qgis.PyQt.QtCore import QSignalBlocker
 from ..core.parameters import Job
 from . import playback, sources
 from .case_symbols import CASE_RENDERERS
+from .flow_symbols import BANDS, count_renderer, draw_bands
 from .place_symbols import place_renderer
 from .record_labels import record_labels
 from .run import Summary
@@ -66,6 +67,13 @@ _LAYERS = {
         "link_changes": _Layer("link_changes", "Links that changed"),
         "cases": _Layer("cases", "Cases"),
     },
+    "flows": {
+        "counts": _Layer("counts", "Traffic counts", "counts"),
+        "poi_visits": _Layer("poi_visits", "Visits per POI", "pois"),
+        "link_volumes": _Layer("link_volumes", "Link volumes", "links"),
+        "desire_lines": _Layer("desire_lines", "Desire lines"),
+        "regions": _Layer("zones", "Zones"),
+    },
     "annotate": {
         "candidates": _Layer("candidates", "Candidates of the picked stay"),
         "places": _Layer("stays", "Stays by place"),
@@ -77,7 +85,10 @@ _LAYERS = {
 # layer from the thread that draws, and crash QGIS 3.22 if the layer is removed meanwhile.
 _SCALED_BY = {"link_changes": "change", "poi_visits": "visits"}
 _FADED_OPACITY = {"stays": 0.2, "leaving": 0.2, "routes": 0.2, "link_changes": 0.0}
-_WITH_LEGEND = (*_FADED_OPACITY, *CASE_RENDERERS, "places")
+_WITH_LEGEND = (*_FADED_OPACITY, *CASE_RENDERERS, "places", *BANDS, "counts")
+# More features than this are drawn only close up, and the more there are, the closer.
+_MANY_FEATURES, _CLOSE_SCALE = 100_000, 25_000
+_ZOOMED_IN = ("routes", "leaving", "stays", "places")
 _RESULT, _STYLE, _SUMMARY = "celltrail/result", "celltrail/style", "celltrail/summary"
 # Room for the towers around a route and for the labels of stays, also if there is only one.
 _ZOOM_SCALE, _ZOOM_MARGIN_DEG = 1.2, 0.005
@@ -110,6 +121,13 @@ def _dress(layer: QgsVectorLayer, style: str, table: str, summary: Summary) -> N
         layer.setRenderer(stay_renderer(picked=style == "picked_stays"))
     if style in CASE_RENDERERS:
         layer.setRenderer(CASE_RENDERERS[style]())
+    if style in BANDS:
+        draw_bands(layer, style)
+    if style == "counts":
+        layer.setRenderer(count_renderer())
+    if style in _ZOOMED_IN and layer.featureCount() > _MANY_FEATURES:
+        layer.setScaleBasedVisibility(True)
+        layer.setMinimumScale(_CLOSE_SCALE * (_MANY_FEATURES / layer.featureCount()) ** 0.5)
     if style in _SCALED_BY:
         field = layer.fields().indexOf(_SCALED_BY[style])
         most = max(abs(value or 1) for value in layer.minimumAndMaximumValue(field))
@@ -129,6 +147,13 @@ def add_group(layers: list[QgsVectorLayer], name: str) -> None:
     group.setExpanded(False)  # QGIS 3.22 opens a group only on a change
     project.layerTreeRoot().insertChildNode(0, group)
     bring_forward(result_of(layers[0]))
+
+
+def set_shown(layer: QgsVectorLayer, shown: bool) -> None:
+    """Tick a layer in the Layers panel, or untick it."""
+    if node := QgsProject.instance().layerTreeRoot().findLayer(layer):
+        node.setItemVisibilityChecked(shown)
+        node.setExpanded(shown)
 
 
 def bring_forward(result: str) -> None:
@@ -249,6 +274,8 @@ def show_picked(
     for style, layer in layers.items():
         if style in variables:
             set_variables(layer, **variables[style])
+            if layer.featureCount() > _MANY_FEATURES:  # a style's filter reads every row in view
+                set_shown(layer, bool(trip or routes or stays))
         elif style in _FADED_OPACITY:
             layer.setOpacity(_FADED_OPACITY[style] if trip or routes or stays else 1)
 

@@ -15,7 +15,7 @@ from weakref import WeakSet
 
 from qgis.core import QgsMessageLog, QgsVectorLayer
 
-from ..core.parameters import Job, Kind
+from ..core.parameters import UNFINISHED, Job, Kind
 from . import engine, sources
 from .errors import CancelledError, JobError
 
@@ -89,14 +89,14 @@ class Run:
         with child:
             steering.start()
             try:
-                ending = _listen(cast("IO[bytes]", child.stdout), report)
+                ending, has_begun = _listen(cast("IO[bytes]", child.stdout), report)
                 cancelled = self._stop.is_set()
             finally:
                 self._stop.set()
                 steering.join()
         if "summary" in ending:
             return dict(ending["summary"])
-        self._remove_drafts()
+        self._remove_drafts(is_ours=has_begun and not parameters.get("resume"))
         if cancelled:
             raise CancelledError
         if "error" in ending:
@@ -119,9 +119,11 @@ class Run:
         except subprocess.TimeoutExpired:
             child.kill()
 
-    def _remove_drafts(self) -> None:
-        """Remove what a killed engine left beside the output, and no other job's draft."""
+    def _remove_drafts(self, is_ours: bool) -> None:
+        """Remove what a stopped engine left beside the output, and no other job's draft."""
         if self.out:
+            if is_ours:
+                shutil.rmtree(f"{self.out}{UNFINISHED}", ignore_errors=True)
             for folder in self.out.parent.glob(".celltrail-*"):
                 if (folder / self.out.name).exists():
                     shutil.rmtree(folder, ignore_errors=True)
@@ -141,14 +143,15 @@ def cancel_all() -> None:
             run.cancel(wait=wait)
 
 
-def _listen(lines: IO[bytes], report: Listener) -> dict[str, Any]:
-    """Pass on the engine's progress, and return its last word, if it had one."""
-    ending = {}
+def _listen(lines: IO[bytes], report: Listener) -> tuple[dict[str, Any], bool]:
+    """Pass on the engine's progress. Return its last word, if any, and whether it had begun."""
+    ending, has_begun = {}, False
     for line in lines:
         if line.startswith(b"{") and line.endswith(b"\n"):  # not a library's, nor cut short
             message = json.loads(line)
             if "done" in message:
+                has_begun = True
                 report(message["done"], message["message"], message.get("figures", {}))
             else:
                 ending = message
-    return ending
+    return ending, has_begun

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..arrays import Bools, Floats, Ints, starts_of
 from ..dmm.graphs import Graphs
+from ..dmm.model_file import SHIPPED, read_model
 from ..dmm.proposer import Proposal, Proposer
 from ..dmm.ways import Ways, best_ways
 from ..parameters import SEARCH
@@ -65,12 +66,11 @@ class Side:
             self._proposer: Proposer = _BestPath(network, cells, used, *how)
             self.matcher, self._choose = Search(network, *how), _only_ways
             return
-        from ..dmm.matcher import load_dmm  # torch takes a second to import
+        from ..dmm.matcher import set_up_dmm  # torch takes a second to import
 
         self._proposer = Proposer(network, cells, used, *how)
-        self.matcher = dmm = load_dmm(Path(model) if model else None, self._proposer, cells, used)[
-            0
-        ]
+        stored = read_model(Path(model or SHIPPED))
+        self.matcher = dmm = set_up_dmm(stored, self._proposer, cells, used)[0]
         self._choose = lambda graphs: dmm.policy.decide(graphs).ways
 
     def routes(self, trips: Trips, matches: Matches) -> Routes:

@@ -1,7 +1,5 @@
 """DMM as jobs use it: the network chooses among the ways that the search proposes."""
 
-from pathlib import Path
-
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints
@@ -16,7 +14,7 @@ from ..tables.towers import Cells
 from ..tracks.trips import Trips
 from .cell_vectors import look_up
 from .devices import CPU, torch_threads
-from .model_file import SHIPPED, read_model
+from .model_file import Model
 from .policy import Policy
 from .proposer import Proposer
 
@@ -41,11 +39,10 @@ class Dmm:
             return self._proposer.match(trips, report, choose)
 
 
-def load_dmm(
-    path: Path | None, proposer: Proposer, cells: Cells, used: Bools
+def set_up_dmm(
+    model: Model, proposer: Proposer, cells: Cells, used: Bools
 ) -> tuple[Dmm, dict[str, int] | None]:
-    """Set up a stored model, or the shipped one. Also say how many of the cells it knows."""
-    model = read_model(path or SHIPPED)
+    """Return a model's matcher, and how many of the cells it knows."""
     vectors, counts = look_up(model.cells, cells, used)
     dmm = Dmm(proposer, Policy(model, vectors, CPU))
     return dmm, counts if model.cells else None

@@ -1,21 +1,17 @@
 """What `match` produced, read back to be scored."""
 
-import os
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyogrio
 import shapely
-from pyogrio.errors import DataLayerError, DataSourceError
 
 from ..arrays import Floats, Ints, ranges_of, starts_of
 from ..errors import InputError
 from ..projection import Projection
+from ..results.stored import Stored
 from .lines import Lines
 from .truth import TripKeys
 
@@ -23,9 +19,7 @@ _COLUMNS = {
     "trips": ["trip_id", "user_id", "start", "end", "records"],
     "routes": ["trip_id", "part", "confidence", "geometry"],
     "route_links": ["trip_id", "part", "seq", "length_m", "confidence"],
-    "run": ["key", "value"],
 }
-_CURE = "Choose the GeoPackage that match wrote."
 
 
 @dataclass(frozen=True)
@@ -82,10 +76,10 @@ def _owned_by(owners: Ints, owner: Ints) -> tuple[Ints, Ints]:
 
 def read_matched(source: Any) -> Matched:
     """Read a result's file, or the layers that `celltrail.match` returned."""
-    name, layers, has_stays = _open(source)
-    for layer, columns in _COLUMNS.items():
-        if layer not in layers or not set(columns) <= set(layers[layer].columns):
-            raise InputError(f"{name} has no layer {layer} with {', '.join(columns)}. {_CURE}")
+    stored = Stored(source, "match")
+    name = stored.name
+    layers = {name: stored.table(name, columns).to_pandas() for name, columns in _COLUMNS.items()}
+    layers["routes"]["geometry"] = shapely.from_wkb(layers["routes"]["geometry"].to_numpy())
     trips = _trips(layers["trips"].drop_duplicates("trip_id"))
     routes = _with_owners(layers["routes"], trips[["trip_id"]], "part")
     routes = routes[shapely.get_num_coordinates(routes["geometry"].to_numpy()) > 1]
@@ -98,35 +92,14 @@ def read_matched(source: Any) -> Matched:
     projection = Projection.around(*lonlat.T)
     return Matched(
         name,
-        not has_stays,
-        layers["run"].set_index("key")["value"].get("timezone"),
+        "stays" not in stored.layers,
+        stored.facts.get("timezone"),
         projection,
         trips,
         Lines.from_degrees(routes["owner"].to_numpy(), start, lonlat, projection),
         routes["confidence"].to_numpy(float),
         legs[["length_m", "confidence"]].fillna({"length_m": 0}).assign(route=legs["owner"]),
     )
-
-
-def _open(source: Any) -> tuple[str, dict[str, pd.DataFrame], bool]:
-    """Return a result's name, those that it has of the layers we need, and if it has stays."""
-    if isinstance(source, Mapping):
-        return "The result", {n: source[n] for n in _COLUMNS if n in source}, "stays" in source
-    if not isinstance(source, str):
-        raise InputError("routes must be the whole result of match, or the path of its file.")
-    path = Path(source.partition("|")[0])  # QGIS names one of its layers
-    if not os.path.exists(path):  # noqa: PTH110 (unlike pathlib's, this never raises)
-        raise InputError(f"{path} does not exist. Check the path.")
-    try:
-        names = set(pyogrio.list_layers(path)[:, 0])
-        layers = {
-            layer: pyogrio.read_dataframe(path, layer=layer, columns=columns, use_arrow=True)
-            for layer, columns in _COLUMNS.items()
-            if layer in names
-        }
-    except (DataSourceError, DataLayerError, OSError):
-        raise InputError(f"{path.name} cannot be opened. {_CURE}") from None
-    return path.name, layers, "stays" in names
 
 
 def _trips(layer: pd.DataFrame) -> pd.DataFrame:

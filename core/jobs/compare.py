@@ -1,7 +1,5 @@
 """The `compare` job: the same records through two matchers."""
 
-from functools import partial
-
 import numpy as np
 import pyarrow as pa
 
@@ -15,12 +13,17 @@ from ..parameters import COMPARE, SEARCH
 from ..progress import Progress
 from ..results import case_layers
 from ..roads.sources import load_network
+from ..routes import Matches
+from ..search.matcher import Report
 from ..search.model import Penalties
 from ..settings import Settings
 from ..tables.towers import Cells
+from ..tracks.batches import Cutter
+from ..tracks.trips import Trips
 from ..training.labelled import Labelled, Labeller
+from ..work.counts import Counts
+from ..work.pipeline import open_local
 from . import Summary
-from .pipeline import open_pipeline
 
 
 def run(settings: Settings, progress: Progress) -> Summary:
@@ -31,39 +34,34 @@ def run(settings: Settings, progress: Progress) -> Summary:
             f"Before and after are the same matcher. Choose another model, {SEARCH}, or other"
             " penalties for one of them."
         )
-    with open_pipeline(COMPARE, settings, progress) as pipeline:
+    with open_local(COMPARE, settings, progress) as pipeline:
         records = pipeline.records
-        cells, used = records.needed_cells(), records.cell_records > 0
+        cells, used = records.needed_cells(), records.whole.used
         progress.report(0.05, "Preparing the roads")
         with progress.phase("roads"):
             network = load_network(settings)[0]
         with progress.phase("read"):
             settings.timezone = records.timezone  # the truth's too
             truth = None if settings.truth is None else read_truth(settings, records.cut)
-        progress.report(0.1, "Preparing the matchers (slow only the first time)")
+        progress.report(0.1, "Preparing the matchers")
         with progress.phase("kernels"):
             how = settings.threads, settings.seed
             sides = [Side(model, network, cells, used, (own, *how)) for model, own in chosen]
         labeller, survey = Labeller(truth, network), Survey(network, settings.cases)
-
-        def report(side: int, share: float) -> None:
-            pipeline.report((side + share) / len(sides), "Matching")
-
-        for travel in pipeline.travels():
+        cutter = Cutter(records.whole, settings)
+        for batch, report in pipeline.batches("Matching"):
             with progress.phase("compare"):
-                found = [
-                    s.matcher.match(travel.trips, partial(report, n)) for n, s in enumerate(sides)
-                ]
+                travel = cutter.cut(batch)
+                found = _match_both(sides, travel.trips, report)
                 survey.add(labeller.label(travel), found)
-            pipeline.count(
-                travel._replace(trips=travel.trips._replace(outcome=found[1].trips["outcome"]))
-            )
+            trips = travel.trips._replace(outcome=found[1].trips["outcome"])
+            pipeline.counts.add(Counts.of(travel._replace(trips=trips)))
         pipeline.check_on_map(network.links)
         totals, cases = survey.totals(), survey.cases()
         if truth and "f1" not in totals["after"]:
             raise InputError(truth.mismatch(records.name))
 
-        pipeline.report(1, "Finding the cases' alternatives")
+        progress.report(0.95, "Finding the cases' alternatives")
         with progress.phase("cases"):
             proposer = Proposer(network, cells, used, Penalties.usual(), *how)
             pipeline.store.add(
@@ -81,6 +79,11 @@ def run(settings: Settings, progress: Progress) -> Summary:
             "cases": len(cases.user_id),
             "truth_set_aside": truth.set_aside if truth else {},
         }
+
+
+def _match_both(sides: list[Side], trips: Trips, report: Report) -> list[Matches]:
+    before = sides[0].matcher.match(trips, lambda share: report(share / 2))
+    return [before, sides[1].matcher.match(trips, lambda share: report((1 + share) / 2))]
 
 
 def _choice(settings: Settings, side: str) -> tuple[str | None, Penalties]:

@@ -11,10 +11,11 @@ from ..errors import InputError
 from ..evaluation.breakdown import breakdown
 from ..evaluation.gps import JoinedGps, MatchedGps
 from ..evaluation.grading import Grades, batches
-from ..evaluation.report import DECIMALS, as_rows, check_free, write_all
+from ..evaluation.report import DECIMALS, as_rows, write_all
 from ..evaluation.result import Matched, read_matched
 from ..evaluation.truth import Truth, read_truth
-from ..parameters import ROLES
+from ..outputs import check_free
+from ..parameters import EVALUATE, ROLES
 from ..progress import Progress
 from ..roads.sources import load_network
 from ..settings import Settings
@@ -30,8 +31,7 @@ def run(settings: Settings, progress: Progress) -> Summary:
     cells = _cell_vectors(settings)
     tables = _paths(settings, _TABLES, ".csv")
     plots = _paths(settings, (*_PLOTS, "cells") if cells else _PLOTS, ".png")
-    inputs = {name: getattr(settings, name) for name in ("routes", "truth", "roads")}
-    check_free([*tables.values(), *plots.values()], inputs, settings.overwrite)
+    check_free(EVALUATE, settings, [*tables.values(), *plots.values()], settings.overwrite)
     progress.report(0, "Reading the routes and the truth")
     with progress.phase("read"):
         matched, truth = _read(settings)

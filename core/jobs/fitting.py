@@ -129,11 +129,11 @@ def _read(settings: Settings, network: Network) -> Data:
         cells = records.needed_cells()
         settings.timezone = records.timezone  # the truth's too
         truth = None if settings.truth is None else read_truth(settings, records.cut)
-        folds = read_folds(records, Cutter(records, settings), truth, network)
+        folds = read_folds(records, Cutter(records.whole, settings), truth, network)
         counts = {
             "records": records.rows,
             "set_aside": records.set_aside,
             "towers_set_aside": records.towers_set_aside,
             "truth_set_aside": truth.set_aside if truth else {},
         }
-        return Data(folds, cells, records.cell_records > 0, records.cut, counts)
+        return Data(folds, cells, records.whole.used, records.cut, counts)

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from ..tables.pois import PoiTable
 
 _PREVIEW_ROWS = 20
+_TELLING = {"weights": "weight", "counts": "count", "zones": "population"}  # a role of each
 _KM_PER_DEGREE = 111.195
 
 _SAMPLE_RECORDS = 200_000
@@ -83,6 +84,10 @@ def _guess_kind(table: Table, settings: Settings) -> str:
         return "stays"
     if "poi_id" in of_stays:
         return "visits" if "time" in roles else "pois"
+    if not roles.keys() & {"time", "cell_id"}:
+        for what, telling in _TELLING.items():
+            if telling in assign(table, what, None):
+                return what
     is_records = settings.towers is not None or roles.keys() & {"time", "trip_id", "user_id"}
     return "records" if is_records else "towers"
 
@@ -121,14 +126,14 @@ def _towers(table: Table, roles: Roles, settings: Settings) -> Summary:
     line = _count(len(towers.cells.lon), "cell")
     if aimed := np.isfinite(towers.cells.azimuth_deg).sum():
         line += f", {aimed:,} with an azimuth"
-    return {"summary": line + _describe_aside(towers.set_aside), "set_aside": towers.set_aside}
+    return _described(line, towers.set_aside)
 
 
 def _roads(table: Table, roles: Roles, settings: Settings) -> Summary:
     from ..roads.lines import ways_of
 
     ways, set_aside = ways_of(table, roles, settings)
-    return {"summary": _describe_ways(ways) + _describe_aside(set_aside), "set_aside": set_aside}
+    return _described(_describe_ways(ways), set_aside)
 
 
 def _truth(table: Table, roles: Roles, settings: Settings) -> Summary:
@@ -139,7 +144,7 @@ def _truth(table: Table, roles: Roles, settings: Settings) -> Summary:
     if traces.time_s is not None:
         line = _count(len(traces.time_s), "GPS point")
     line += f" of {_count(len(traces.track_id), 'trip' if traces.paired_by == 'trip' else 'user')}"
-    return {"summary": line + _describe_aside(traces.set_aside), "set_aside": traces.set_aside}
+    return _described(line, traces.set_aside)
 
 
 def _stays(table: Table, roles: Roles, settings: Settings) -> Summary:
@@ -148,7 +153,7 @@ def _stays(table: Table, roles: Roles, settings: Settings) -> Summary:
     _, rows, timezone, set_aside = read_stays(table, roles, settings)
     line = f"{_count(len(rows), 'stay')} of {_count(rows['user_id'].nunique(), 'user')}"
     line += f", {rows['poi_id'].count():,} with a POI ({timezone})"
-    return {"summary": line + _describe_aside(set_aside), "set_aside": set_aside}
+    return _described(line, set_aside)
 
 
 def _pois(table: Table, roles: Roles, settings: Settings) -> Summary:
@@ -164,7 +169,35 @@ def _visits(table: Table, roles: Roles, settings: Settings) -> Summary:
     return {"summary": f"{_count(len(rows), 'visit')} to {_count(rows['poi_id'].nunique(), 'POI')}"}
 
 
+def _zones(table: Table, roles: Roles, settings: Settings) -> Summary:
+    from ..tables.zones import read_zones
+
+    zones = read_zones(table, roles, settings)
+    line = _count(len(zones.shape), "zone")
+    if not np.isnan(zones.population).all():
+        line += f", with {np.nansum(zones.population):,.0f} people"
+    return _described(line, zones.set_aside)
+
+
+def _weights(table: Table, roles: Roles, settings: Settings) -> Summary:
+    from ..tables.weights import read_weights
+
+    _, weights, set_aside = read_weights(table, roles, settings)
+    return _described(f"{_count(len(weights), 'user')} for {weights.sum():,.0f} people", set_aside)
+
+
+def _counts(table: Table, roles: Roles, settings: Settings) -> Summary:
+    from ..tables.counts import read_counts
+
+    _, rows, set_aside = read_counts(table, roles, settings)
+    line = f"{_count(len(rows), 'count')}, {rows['heading_deg'].count():,} with a direction"
+    return _described(line, set_aside)
+
+
 _DESCRIBE = {
+    "zones": _zones,
+    "weights": _weights,
+    "counts": _counts,
     "records": _records,
     "towers": _towers,
     "roads": _roads,
@@ -184,7 +217,7 @@ def _describe_pois(pois: "PoiTable") -> Summary:
     }
     if any(has.values()):
         line += f", with {', '.join(filter(has.get, has))}"
-    return {"summary": line + _describe_aside(pois.set_aside), "set_aside": pois.set_aside}
+    return _described(line, pois.set_aside)
 
 
 def _describe_ways(ways: Ways) -> str:
@@ -196,6 +229,10 @@ def _describe_ways(ways: Ways) -> str:
     if ways.restrictions:
         line += f", {_count(len(ways.restrictions), 'turn restriction')}"
     return line
+
+
+def _described(line: str, set_aside: dict[str, int]) -> Summary:
+    return {"summary": line + _describe_aside(set_aside), "set_aside": set_aside}
 
 
 def _describe_aside(set_aside: dict[str, int]) -> str:

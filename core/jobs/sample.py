@@ -1,15 +1,13 @@
 """The `sample` job: an invented town with its roads, towers, people and their records."""
 
-import os
 from contextlib import ExitStack
 from datetime import datetime
-from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from ..errors import InputError
-from ..outputs import whole_file
+from ..outputs import check_free, whole_file
+from ..parameters import SAMPLE
 from ..progress import Progress
 from ..roads.network import Network, build_network
 from ..roads.osm import read_osm
@@ -33,8 +31,7 @@ _FILES = {"roads": "roads.osm.pbf"} | {table: f"{table}.csv" for table in COLUMN
 def run(settings: Settings, progress: Progress) -> Summary:
     """Write the sample's files into a folder, and return how many rows each has."""
     paths = {name: settings.out / file for name, file in _FILES.items()}
-    for path in paths.values():
-        _check_free(path, settings.overwrite)
+    check_free(SAMPLE, settings, paths.values(), settings.overwrite)
     rng = np.random.default_rng(settings.seed)
     with ExitStack() as stack:  # no file takes its place until all are written
         drafts = {name: stack.enter_context(whole_file(path)) for name, path in paths.items()}
@@ -59,13 +56,6 @@ def run(settings: Settings, progress: Progress) -> Summary:
         "timezone": TIMEZONE,
         "out": str(settings.out),
     }
-
-
-def _check_free(path: Path, overwrite: bool) -> None:
-    if os.path.isdir(path):  # noqa: PTH112 (unlike pathlib's, these never raise)
-        raise InputError(f"{path} is a folder. Move it, or choose another place for the sample.")
-    if os.path.lexists(path) and not overwrite:
-        raise InputError(f"{path} exists already. Choose another folder, or set overwrite.")
 
 
 def _simulate(network: Network, rng: np.random.Generator, progress: Progress) -> Tables:

@@ -3,8 +3,9 @@
 from ..parameters import STAYS
 from ..progress import Progress
 from ..settings import Settings
+from ..work.pipeline import open_pipeline
+from ..work.recipe import Recipe, numbers_of
 from . import Summary
-from .pipeline import open_pipeline
 
 
 def run(settings: Settings, progress: Progress) -> Summary:
@@ -12,11 +13,9 @@ def run(settings: Settings, progress: Progress) -> Summary:
     # Stays lie between trips, so records go by user even if they name their trips.
     settings.columns = (settings.columns or {}) | {"records.trip_id": ""}
     with open_pipeline(STAYS, settings, progress) as pipeline:
-        progress.report(0.1, "Preparing (slow only the first time)")
+        recipe = Recipe(pipeline.records.whole, numbers_of(settings))
+        progress.report(0.1, "Preparing")
         with progress.phase("kernels"):
-            pipeline.cutter.warm_up()
-        for travel in pipeline.travels():
-            pipeline.report(0.5, "Finding stays")
-            with progress.phase("write"):
-                pipeline.keep(travel)
-        return pipeline.finish() | {"not_drives": pipeline.reasons()}
+            recipe.warm_up()
+        pipeline.follow(recipe, None, "Finding stays")
+        return pipeline.finish() | {"not_drives": pipeline.counts.reasons()}

@@ -34,7 +34,8 @@ def run(settings: Settings, progress: Progress) -> Summary:
     """Train until accuracy stalls or the time is up, and write the best model."""
     check_target(TRAIN_POI, settings, ".safetensors", settings.overwrite)
     device, rng = find_device(settings.device), np.random.default_rng(settings.seed)
-    scene = Scene(read_inputs(settings, progress), settings.homes, None)
+    around, inputs = read_inputs(settings, progress)
+    scene = Scene(inputs, settings.homes, None)
     progress.report(0.05, "Preparing the examples (slow only the first time)")
     with torch.random.fork_rng([]), torch_threads(settings.threads):
         torch.manual_seed(settings.seed)
@@ -93,7 +94,11 @@ def run(settings: Settings, progress: Progress) -> Summary:
     write_poi_model(
         replace(model, provenance=[provenance(TRAIN_POI, settings, done)]), settings.out
     )
-    return {"out": str(settings.out), **done, **scene.inputs.counts}
+    return {
+        "out": str(settings.out),
+        **done,
+        **around.describe(inputs.totals, inputs.stays.set_aside),
+    }
 
 
 def _labels(scene: Scene, settings: Settings) -> dict[str, int]:

@@ -4,7 +4,9 @@ The command line, the Python functions, the Processing algorithms and the dock a
 This package runs inside QGIS too, so it needs only the standard library.
 """
 
+from .common import UNFINISHED
 from .evaluation import EVALUATE
+from .flows import FLOWS, PERIODS, PURPOSES
 from .inputs import INSPECT, SAMPLE
 from .kinds import Job, Kind, Parameter
 from .matching import MATCH, STAYS
@@ -17,10 +19,13 @@ __all__ = [
     "ANNOTATE",
     "COMPARE",
     "EVALUATE",
+    "FLOWS",
     "INSPECT",
     "JOBS",
     "MATCH",
+    "PERIODS",
     "PROXIMITY_COLUMNS",
+    "PURPOSES",
     "REFINE",
     "REWARD_WEIGHTS",
     "ROLES",
@@ -29,6 +34,7 @@ __all__ = [
     "STAYS",
     "TRAIN",
     "TRAIN_POI",
+    "UNFINISHED",
     "Job",
     "Kind",
     "Parameter",
@@ -40,6 +46,7 @@ JOBS = {
     for job in (
         MATCH,
         STAYS,
+        FLOWS,
         TRAIN,
         REFINE,
         COMPARE,

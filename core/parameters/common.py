@@ -12,7 +12,7 @@ RECORDS = Parameter(
     "records",
     Kind.TABLE,
     "Records",
-    "A time, a trip or user, and a cell or a position in each row.",
+    "A time, a trip or user, and a cell or a position in each row. May be a folder of files.",
     required=True,
 )
 TOWERS = Parameter(
@@ -80,6 +80,31 @@ SEED = Parameter(
 )
 OUT = Parameter("out", Kind.OUTPUT_FILE, "Result", "The GeoPackage to write.", required=True)
 OVERWRITE = Parameter("overwrite", Kind.FLAG, "Overwrite", "Replace an earlier result.", False)
+UNFINISHED = ".unfinished"  # added to a result's name, for the folder in which it is made
+RESUME = Parameter(
+    "resume",
+    Kind.FLAG,
+    "Resume",
+    "Go on from the finished parts of a stopped run that had the same result file.",
+    False,
+    advanced=True,
+)
+FEWEST_PEOPLE = Parameter(
+    "fewest_people",
+    Kind.INTEGER,
+    "Fewest people",
+    "A figure from fewer distinct people is withheld. With 1, nothing is.",
+    default=5,
+    limits=(1, 50),
+    advanced=True,
+)
+SPARK = Parameter(
+    "spark",
+    Kind.TEXT,
+    "Spark master",
+    "A cluster to run on, such as yarn or spark://host:7077. The data is sent to it.",
+    advanced=True,
+)
 
 STAY_RULES = (
     Parameter(

@@ -6,8 +6,10 @@ from .common import (
     OVERWRITE,
     READING,
     RECORDS,
+    RESUME,
     ROADS,
     SEED,
+    SPARK,
     STAY_RULES,
     THREADS,
     TOWERS,
@@ -65,13 +67,15 @@ MATCH = Job(
         *READING,
         THREADS,
         SEED,
+        SPARK,
         OUT,
         OVERWRITE,
+        RESUME,
     ),
 )
 STAYS = Job(
     "stays",
     "Find stays",
     "Finds where each user stayed, their home and workplace, and the trips between the stays.",
-    (RECORDS, TOWERS, *STAY_RULES, *READING, OUT, OVERWRITE),
+    (RECORDS, TOWERS, *STAY_RULES, *READING, SPARK, OUT, OVERWRITE, RESUME),
 )

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from .common import DOWNLOAD, OUT, OVERWRITE, READING, ROADS, SEED, THREADS
+from .common import DOWNLOAD, FEWEST_PEOPLE, OUT, OVERWRITE, READING, ROADS, SEED, SPARK, THREADS
 from .kinds import Job, Kind, Parameter
 from .training import TRAIN
 
@@ -109,8 +109,10 @@ ANNOTATE = Job(
             "Model",
             "A model that train-poi wrote. Without one, the domain factors decide.",
         ),
+        FEWEST_PEOPLE,
         *READING,
         THREADS,
+        SPARK,
         OUT,
         OVERWRITE,
     ),

@@ -71,5 +71,17 @@ ROLES: dict[str, tuple[Role, ...]] = {
         Role("popularity", "Popularity", "A count, such as of visits, queries or likes."),
         Role("activity", "Activity", "12 or 24 columns of counts, from midnight on.", True),
     ),
+    "zones": (
+        Role("zone_id", "Id", "Names a zone in the matrices. The feature id if not given."),
+        Role("population", "Population", "How many people live there."),
+    ),
+    "weights": (_USER, Role("weight", "Weight", "How many people the user stands for.")),
+    "counts": (
+        Role("count_id", "Id", "Names a count in the result. Its row if not given."),
+        Role("count", "Count", "The vehicles in the period, on an average day."),
+        Role("heading", "Direction", "Such as NE, northbound or degrees. Empty for both ways."),
+        Role("period", "Period", "day, weekday, weekend, am_peak, pm_peak or an hour."),
+        *_POSITION,
+    ),
     "visits": (Role("poi_id", "POI", "The place that was visited or asked for."), _TIME),
 }

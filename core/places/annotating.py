@@ -3,12 +3,16 @@
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from ..arrays import Floats, Ints
 from .factors import GROUPS, Context
+from .model_file import PoiModel
+from .scene import Scene
 from .visits import UNKNOWN
 
 if TYPE_CHECKING:
@@ -24,6 +28,41 @@ class Rankings(NamedTuple):
     poi: Ints  # (stays, shown)
     chance: Floats  # (stays, shown)
     added: Floats  # (stays, shown, groups), to the log-odds, beside the mean of those shown
+
+
+class Annotator:
+    """Ranks the POIs of a scene's open stays, `which` numbers among its visits."""
+
+    def __init__(self, scene: Scene, model: PoiModel | None, threads: int) -> None:
+        self.scene, self.known, self.network = scene, scene.known(), None
+        self.which = np.flatnonzero(scene.visits.poi == UNKNOWN)
+        self._plain, self._threads = bool(model and model.plain), threads
+        if model:
+            from .network import Network  # torch takes a second to import
+
+            self.network = Network(model, scene)
+
+    @property
+    def crowd(self) -> Floats:
+        """What these stays add to the crowd at each POI."""
+        return self._context.crowd
+
+    def rank(
+        self, crowd: Floats | None = None, report: Callable[[float], None] = lambda share: None
+    ) -> Rankings:
+        """Rank them. If they are only a share of the stays, give the `crowd` of all."""
+        if crowd is not None:
+            self._context.crowd = crowd
+        with ExitStack() as stack:
+            if self.network:
+                from ..dmm.devices import torch_threads
+
+                stack.enter_context(torch_threads(1))  # each of our own threads has a batch
+            return rank(self._context, self.network, self.which, self._threads, report)
+
+    @cached_property
+    def _context(self) -> Context:
+        return Context(self.scene, self.scene.visits, self.known, self._plain, self._threads)
 
 
 def rank(

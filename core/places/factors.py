@@ -62,7 +62,7 @@ class Context:
             errs_alike = scene.has_uncertainty & (stays.sigma_m > _TOWER_SIGMA_M)
             tells = (stays.poi == UNKNOWN) & ~errs_alike
             self._lists = shortlists(stays, tells, listing, habits, threads)
-            self._crowd = crowd_of(stays, self._lists.rows, len(listing.xy))
+            self.crowd = crowd_of(stays, self._lists.rows, len(listing.xy))
 
     def lineup(self, which: Ints) -> Lineup:
         """Describe the stays with these numbers."""
@@ -89,7 +89,7 @@ class Context:
         prior = np.log(np.stack(terms, axis=2, dtype=np.float32) + 1e-30)
 
         at_slot = self._by_slot[self._slot_row[poi], slots_of(stays.hour)[:, None]]
-        ours = our_factors(stays, rows, at_slot, self._crowd, self._listing, self.habits)
+        ours = our_factors(stays, rows, at_slot, self.crowd, self._listing, self.habits)
         is_near = (np.expm1(ours[..., :2].min(axis=2)) < _PLAUSIBLE_SIGMAS) & (poi != UNKNOWN)
         factors = np.concatenate([self._papers(stays, poi), ours], axis=2)
         return Lineup(poi, factors, prior, np.log(rest / total).astype(np.float32), is_near.any(1))

@@ -1,12 +1,14 @@
 """Reading all that the two POI jobs are given."""
 
+from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, Shapes
 from ..errors import InputError
 from ..progress import Progress
 from ..roads.osm import is_osm
@@ -15,11 +17,11 @@ from ..settings import Settings
 from ..tables.database import open_database
 from ..tables.pois import PoiTable, read_pois
 from ..tables.roles import assign
-from ..tables.sources import open_table
+from ..tables.sources import open_table, read_as
 from ..tables.stays import StayTable, read_stays
 from ..tables.visit_log import read_visit_log
 from .osm import KEYS, read_osm_pois
-from .regions import Regions, find_regions
+from .regions import Regions, blocks_of, find_regions
 from .visits import UNKNOWN, slot_counts
 
 
@@ -30,37 +32,67 @@ class Inputs(NamedTuple):
     pois: PoiTable
     label: Ints  # for each stay, its POI's row
     regions: Regions
-    counts: dict[str, Any]  # for the summary
+    totals: Counter[str]
 
 
-def read_inputs(settings: Settings, progress: Progress) -> Inputs:
+class Surroundings(NamedTuple):
+    """All inputs but the stays."""
+
+    pois: PoiTable
+    corrections: pd.DataFrame | None
+    blocks: Shapes
+    timezone: str
+    facts: dict[str, Any]  # for the summary
+
+    def with_stays(self, stays: StayTable) -> Inputs:
+        """Join the stays of whole users to the rest."""
+        rows, totals = stays.rows, Counter(stays=len(stays.rows))
+        if self.corrections is not None:
+            totals["corrections"] = _correct(rows, self.corrections)
+        label = rows_of(self.pois, rows["poi_id"])
+        totals["unknown_labels"] = int((rows["poi_id"].notna() & (label < 0)).sum())
+        regions = find_regions(rows["lon"].to_numpy(), rows["lat"].to_numpy(), self.blocks)
+        return Inputs(stays, self.pois, label, regions, totals)
+
+    def describe(self, totals: Counter[str], set_aside: Mapping[str, int]) -> dict[str, Any]:
+        """Return what the summary says of the inputs, given the counts of all stays."""
+        counts = {"stays": totals["stays"], "set_aside": dict(set_aside), **self.facts}
+        if self.corrections is not None:
+            counts["corrections_without_stay"] = len(self.corrections) - totals["corrections"]
+        return counts | {"labels_of_unknown_pois": totals["unknown_labels"]}
+
+
+def read_inputs(settings: Settings, progress: Progress) -> tuple[Surroundings, Inputs]:
     """Read and join the inputs."""
     progress.report(0, "Reading the stays and POIs")
     with progress.phase("read"):
-        stays, pois = _stays(settings.stays, "stays", settings), _pois(settings)
-        counts: dict[str, Any] = {
-            "stays": len(stays.rows),
-            "set_aside": stays.set_aside,
+        stays = read_as(read_stays, settings.stays, "stays", settings)
+    around = read_surroundings(settings, stays.timezone, progress)
+    with progress.phase("regions"):
+        return around, around.with_stays(stays)
+
+
+def read_surroundings(settings: Settings, timezone: str, progress: Progress) -> Surroundings:
+    """Read the POIs, with any log, corrections and roads."""
+    with progress.phase("read"):
+        pois, corrections = _pois(settings), None
+        facts: dict[str, Any] = {
             "pois": len(pois.rows),
             "pois_set_aside": pois.set_aside,
-            "timezone": stays.timezone,
+            "timezone": timezone,
             "popularity_from": "columns" if pois.rows["popularity"].notna().any() else "labels",
             "activity_from": "columns" if len(pois.activity) else "labels",
         }
         if settings.corrections is not None:
-            plain = Settings(**vars(settings) | {"columns": None, "timezone": stays.timezone})
-            fixes = _stays(settings.corrections, "corrections", plain)
-            counts["corrections_without_stay"] = _correct(stays.rows, fixes.rows)
+            plain = Settings(**vars(settings) | {"columns": None, "timezone": timezone})
+            corrections = read_as(read_stays, settings.corrections, "stays", plain).rows
         if settings.visits is not None:
-            pois = _with_log(pois, settings, stays.timezone, counts)
-        label = rows_of(pois, stays.rows["poi_id"])
-        counts["labels_of_unknown_pois"] = int((stays.rows["poi_id"].notna() & (label < 0)).sum())
+            pois = _with_log(pois, settings, timezone, facts)
     progress.report(0.05, "Cutting the regions")
     with progress.phase("regions"):
         has_roads = any(s is not None for s in (settings.roads, settings.place, settings.extent))
-        links = load_network(settings)[0].links if has_roads else None
-        regions = find_regions(stays.rows["lon"].to_numpy(), stays.rows["lat"].to_numpy(), links)
-    return Inputs(stays, pois, label, regions, counts)
+        blocks = blocks_of(load_network(settings)[0].links) if has_roads else np.empty(0, object)
+    return Surroundings(pois, corrections, blocks, timezone, facts)
 
 
 def rows_of(pois: PoiTable, ids: "pd.Series[str]") -> Ints:
@@ -78,12 +110,6 @@ def local_hours(time_s: Floats, timezone: str) -> Floats:
     return np.array(clock.hour + clock.minute / 60, float)
 
 
-def _stays(source: object, what: str, settings: Settings) -> StayTable:
-    with open_database() as database:
-        table = open_table(database, source, what)
-        return read_stays(table, assign(table, "stays", settings.columns), settings)
-
-
 def _pois(settings: Settings) -> PoiTable:
     if sum(s is not None for s in (settings.pois, settings.poi_place, settings.poi_extent)) != 1:
         raise InputError("Give the POIs in one way: as a file or layer, a place or an extent.")
@@ -93,13 +119,11 @@ def _pois(settings: Settings) -> PoiTable:
         return read_osm_pois(download_pois(settings.poi_place, settings.poi_extent, KEYS))
     if is_osm(settings.pois):
         return read_osm_pois(Path(settings.pois))
-    with open_database() as database:
-        table = open_table(database, settings.pois, "pois")
-        return read_pois(table, assign(table, "pois", settings.columns), settings)
+    return read_as(read_pois, settings.pois, "pois", settings)
 
 
 def _correct(stays: pd.DataFrame, fixes: pd.DataFrame) -> int:
-    """Label the stays in which the corrections' middles lie, and count those that lie in none.
+    """Label the stays in which the corrections' middles lie, and count those that lie in one.
 
     A correction goes by user and time, because another Match may number the stays differently.
     """
@@ -114,7 +138,7 @@ def _correct(stays: pd.DataFrame, fixes: pd.DataFrame) -> int:
         pairs["poi_id"].to_numpy(),
         "corrected",
     )
-    return len(fixes) - len(pairs)
+    return len(pairs)
 
 
 def _with_log(

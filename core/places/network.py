@@ -48,7 +48,7 @@ class Network:
         self._region = (
             1 + _OTHER_REGION + regions.get_indexer(pd.Index(found.key))[found.of_position]
         )
-        self.regions_known = float(np.mean(self._region != _OTHER_REGION))
+        self.in_known_regions = int(np.sum(self._region != _OTHER_REGION))  # stays
 
         given = [*PAPERS_GROUPS, *(() if model.plain else OUR_GROUPS)]
         learned = np.repeat(

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 import shapely
-from numpy.typing import NDArray
 
-from ..arrays import Floats, Ints, owners_of, ranges_of
+from ..arrays import Bools, Floats, Ints, Shapes, owners_of, ranges_of
 from ..roads.links import Links
 
 _GRID_DEG = 0.003  # about 330 m from south to north
@@ -19,17 +18,18 @@ class Regions(NamedTuple):
 
     of_position: Ints
     key: Ints  # from a place within it, so the same in any run on the same roads
-    shape: NDArray[np.object_]
-    is_block: NDArray[np.bool_]
+    shape: Shapes
+    is_block: Bools
 
 
-def find_regions(lon: Floats, lat: Floats, links: Links | None) -> Regions:
+def find_regions(lon: Floats, lat: Floats, blocks: Shapes) -> Regions:
     """Return the region of each position."""
-    blocks, block = _blocks(links) if links else np.empty(0, object), np.full(len(lon), -1)
+    block = np.full(len(lon), -1)
     position, found = shapely.STRtree(blocks).query(shapely.points(lon, lat), "intersects")
     block[position] = found
     within = (np.floor(np.column_stack([lon, lat]) / _GRID_DEG) + 0.5) * _GRID_DEG
-    within[position] = shapely.get_coordinates(shapely.point_on_surface(blocks))[block[position]]
+    used, which = np.unique(block[position], return_inverse=True)
+    within[position] = shapely.get_coordinates(shapely.point_on_surface(blocks[used]))[which]
     east, north = np.round(within / _KEY_DEG).astype(np.int64).T
     place: Ints = (east << 33) + 2 * north + (block >= 0)
     key, first, region = np.unique(place, return_index=True, return_inverse=True)
@@ -39,7 +39,8 @@ def find_regions(lon: Floats, lat: Floats, links: Links | None) -> Regions:
     return Regions(region, key, shape, is_block)
 
 
-def _blocks(links: Links) -> NDArray[np.object_]:
+def blocks_of(links: Links) -> Shapes:
+    """Return the faces that roads enclose."""
     once = np.flatnonzero(links.twin < np.arange(len(links.twin)))
     vertex = ranges_of(links.start[once], np.diff(links.start)[once])
     line = np.searchsorted(once, owners_of(links.start)[vertex])

@@ -1,5 +1,7 @@
 """The layers that tie stays to POIs."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -7,7 +9,7 @@ import pyarrow.compute as pc
 import shapely
 
 from ..arrays import Floats, Ints
-from ..places.annotating import Rankings
+from ..places.annotating import Annotator, Rankings
 from ..places.factors import GROUPS
 from ..places.regions import Regions
 from ..places.scene import Scene
@@ -15,18 +17,67 @@ from ..places.visits import UNKNOWN
 from .columns import POINT, POLYGON, numbers, points, taken, times
 
 
-def place_layers(scene: Scene, which: Ints, rankings: Rankings) -> dict[str, pa.Table]:
-    """Return all layers, given the rankings of these of the scene's visits."""
+class Annotated(NamedTuple):
+    """What the stays of some users add to the sums over all."""
+
+    visits: pd.DataFrame  # by the POI's row: `visits`, `users` and `expected_visits`
+    regions: pd.DataFrame  # by key: `cut_by`, `stays` and `wkb`
+    counts: dict[str, dict[str, int]]
+    labels_used: int
+
+
+def annotated(annotator: Annotator, rankings: Rankings) -> tuple[dict[str, pa.Table], Annotated]:
+    """Return the layers that have rows for each stay, and the sums."""
+    scene, which = annotator.scene, annotator.which
     inputs, stay = scene.inputs, scene.stay[which]
     poi, chance = inputs.label.copy(), np.full(len(inputs.label), np.nan)
     found = rankings.poi[:, 0] != UNKNOWN
     poi[stay], chance[stay[found]] = rankings.poi[:, 0], rankings.chance[found, 0]
-    return {
+    layers = {
         "stays": _stays_layer(scene, poi, chance),
         "candidates": _candidates_layer(scene, which, rankings),
-        "poi_visits": _visits_layer(scene, poi, rankings),
-        "regions": _regions_layer(inputs.regions),
     }
+    source, network = inputs.stays.rows["poi_source"], annotator.network
+    counts = {
+        "totals": {**inputs.totals, "in_known_regions": network.in_known_regions if network else 0},
+        "set_aside": inputs.stays.set_aside,
+        "categories": layers["stays"]["category"].to_pandas().value_counts().to_dict(),
+        "annotated": {name: int((source == name).sum()) for name in ("given", "corrected")}
+        | {"predicted": int(found.sum())},
+        "without_poi": {
+            "home": int((source.isna() & ~scene.is_open).sum()),
+            "no POI nearby": int((~found).sum()),
+        },
+    }
+    sums = _visits(scene, poi, rankings), _regions(inputs.regions)
+    return layers, Annotated(*sums, counts, len(annotator.known.poi))
+
+
+def summed_layers(
+    pois: pd.DataFrame, shares: list[Annotated], fewest: int
+) -> tuple[dict[str, pa.Table], dict[str, int]]:
+    """Return `poi_visits` and `regions`, and how many of the visits are withheld."""
+    visits = (
+        pd.concat([share.visits for share in shares]).groupby(level=0).sum().query("visits > 0")
+    )
+    shown, hidden = visits[visits["users"] >= fewest], visits[visits["users"] < fewest]
+    poi_visits = {
+        **_described(pois, shown.index.to_numpy()),
+        **{name: shown[name].to_numpy(np.int64) for name in ("visits", "users")},
+        "expected_visits": numbers(shown["expected_visits"].to_numpy(), 1),
+        POINT: _points(pois, shown.index.to_numpy()),
+    }
+    by_key = pd.concat([share.regions for share in shares]).groupby(level=0)
+    merged = by_key.agg({"cut_by": "first", "stays": "sum", "wkb": "first"})
+    regions = {
+        "region": merged.index.to_numpy(),
+        "cut_by": _texts(merged["cut_by"]),
+        "stays": merged["stays"].to_numpy(),
+        POLYGON: pa.array(merged["wkb"], pa.binary()),
+    }
+    sampled, every = (int(rows["visits"].sum()) for rows in (hidden, visits))
+    withheld = {"rows": len(hidden), "sampled": sampled, "of": every}
+    return {"poi_visits": pa.table(poi_visits), "regions": pa.table(regions)}, withheld
 
 
 def _stays_layer(scene: Scene, poi: Ints, chance: Floats) -> pa.Table:
@@ -47,7 +98,7 @@ def _stays_layer(scene: Scene, poi: Ints, chance: Floats) -> pa.Table:
             **place,
             "probability": numbers(chance, 3),
             "poi_source": _texts(stays["poi_source"].mask(~np.isnan(chance), "predicted")),
-            "region": scene.inputs.regions.of_position.astype(np.int32) + 1,
+            "region": scene.inputs.regions.key[scene.inputs.regions.of_position],
             POINT: points(lon, lat),
         }
     )
@@ -71,34 +122,21 @@ def _candidates_layer(scene: Scene, which: Ints, rankings: Rankings) -> pa.Table
     )
 
 
-def _visits_layer(scene: Scene, poi: Ints, rankings: Rankings) -> pa.Table:
-    pois, label, is_real = scene.inputs.pois.rows, scene.inputs.label, rankings.poi != UNKNOWN
-    visits = (
-        pd.Series(scene.user).groupby(poi).agg(["size", "nunique"]).drop(UNKNOWN, errors="ignore")
-    )
-    expected = np.bincount(label[label != UNKNOWN], minlength=len(pois)).astype(float)
-    expected += np.bincount(rankings.poi[is_real], rankings.chance[is_real], len(pois))
-    seen = visits.index.to_numpy()
-    return pa.table(
-        {
-            **_described(pois, seen),
-            "visits": visits["size"].to_numpy(),
-            "users": visits["nunique"].to_numpy(),
-            "expected_visits": numbers(expected[seen], 1),
-            POINT: _points(pois, seen),
-        }
-    )
+def _visits(scene: Scene, poi: Ints, rankings: Rankings) -> pd.DataFrame:
+    label, is_real = scene.inputs.label, rankings.poi != UNKNOWN
+    visits = pd.Series(scene.user).groupby(poi).agg(visits="size", users="nunique")
+    chances = pd.Series(np.r_[np.ones(len(label)), rankings.chance[is_real]])
+    expected = chances.groupby(np.r_[label, rankings.poi[is_real]]).sum().rename("expected_visits")
+    return visits.join(expected, how="outer").drop(UNKNOWN, errors="ignore")
 
 
-def _regions_layer(regions: Regions) -> pa.Table:
-    return pa.table(
-        {
-            "region": np.arange(1, len(regions.key) + 1, dtype=np.int32),
-            "cut_by": pa.array(["grid", "roads"]).take(regions.is_block.astype(int)),
-            "stays": np.bincount(regions.of_position),
-            POLYGON: pa.array(shapely.to_wkb(regions.shape), pa.binary()),
-        }
-    )
+def _regions(regions: Regions) -> pd.DataFrame:
+    columns = {
+        "cut_by": np.where(regions.is_block, "roads", "grid"),
+        "stays": np.bincount(regions.of_position),
+        "wkb": shapely.to_wkb(regions.shape),
+    }
+    return pd.DataFrame(columns, index=regions.key)
 
 
 def _described(pois: pd.DataFrame, poi: Ints) -> dict[str, pa.Array]:

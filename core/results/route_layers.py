@@ -10,7 +10,8 @@ from ..roads.turns import TURNS, U_TURNS
 from ..routes import Matches, Rows
 from ..tracks.tracks import Tracks
 from ..tracks.trips import Trips
-from .columns import LINE, lines, numbers, reasons, times
+from .columns import LINE, lines, numbers, times
+from .travel_layers import reasons
 
 
 def routes_layer(links: Links, tracks: Tracks, trips: Trips, matches: Matches) -> pa.Table:

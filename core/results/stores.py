@@ -1,106 +1,116 @@
-"""Where a job's tables go: into a GeoPackage, or into memory for the Python API."""
+"""Where a job's tables go: into a GeoPackage and Parquet beside it, or into memory."""
 
 import json
-import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+import os
+import shutil
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
-import pyogrio
 
 from ..errors import InputError
-from ..outputs import check_target, whole_file
+from ..outputs import check_target, work_folder
 from ..parameters import Job
 from ..settings import Settings
-from .columns import GEOMETRIES
+from .geopackage import write_geopackage
+from .parquet import count_rows, read_parquet
+from .parts import Parts
 
 FORMAT_VERSION = 1
-_ROWS_PER_WRITE = 200_000  # each write opens the file again
-_INDEXED = ("trip_id", "user_id", "stay_id")  # what the dock looks rows up by
+# All that may lie beside NAME.gpkg and belong to it, as NAME.routes.parquet and so on.
+_COMPANIONS = [
+    *(f"{layer}.parquet" for layer in ("routes", "route_links", "unmatched", "trips", "records")),
+    *("stays.parquet", "candidates.parquet", "counts.png"),
+]
 
 
 class Store:
-    """Collects tables by layer. Given a file, it moves them there whenever they grow large."""
+    """Collects a run's tables by layer. Without a work folder, they stay in memory."""
 
-    def __init__(self, path: Path | None) -> None:
-        self._path = path
+    def __init__(self, out: Path | None, work: Path | None) -> None:
+        self._out, self.work = out, work
+        self.parts = Parts(work) if work else None
         self._held: dict[str, list[pa.Table]] = {}
-        self._written: dict[str, list[str]] = {}
+        self._companions: dict[str, Path] = {}
 
     def add(self, **tables: pa.Table) -> None:
         """Append rows to layers. An empty table still makes its layer."""
         for layer, table in tables.items():
-            held = self._held.setdefault(layer, [])
-            held.append(table)
-            if self._path and sum(map(len, held)) >= _ROWS_PER_WRITE:
-                self._write(layer)
+            self._held.setdefault(layer, []).append(table)
 
     def note(self, **facts: str) -> None:
         """Add facts about the run to the layer `run`."""
         self.add(run=pa.table({"key": list(facts), "value": list(facts.values())}))
 
-    def tables(self) -> dict[str, pa.Table]:
-        """Return the layers that are in memory."""
-        return {layer: pa.concat_tables(parts) for layer, parts in self._held.items()}
+    def shared_parts(self) -> Parts:
+        """Return the parts under a path that holds in any working folder, for a cluster."""
+        assert self.work  # nosec B101
+        return Parts(self.work.absolute())
 
-    def finish(self) -> None:
-        """Complete the file, if there is one."""
-        if not self._path:
-            return
-        for layer in list(self._held):
-            self._write(layer)
-        with closing(sqlite3.connect(self._path)) as database:
-            database.execute("PRAGMA synchronous = OFF")  # a draft, until it is renamed
-            for layer, columns in self._written.items():
-                for column in (name for name in _INDEXED if name in columns):
-                    database.execute(f"CREATE INDEX {layer}_{column} ON {layer} ({column})")
+    def companion(self, ending: str) -> tuple[Path, Path]:
+        """Return the draft of a file that will lie beside the result, and its name there."""
+        assert self.work and self._out and ending in _COMPANIONS  # nosec B101
+        self._companions[ending] = self.work / ending
+        return self.work / ending, self._out.with_suffix(f".{ending}")
 
-    def _write(self, layer: str) -> None:
-        table = pa.concat_tables(self._held.pop(layer))
-        geometry = geometry_column(table)
-        pyogrio.write_arrow(
-            table,
-            self._path,
-            layer=layer,
-            driver="GPKG",
-            geometry_name=geometry,
-            geometry_type=geometry,
-            crs=geometry and "EPSG:4326",
-            append=layer in self._written,
-            dataset_options={"VERSION": "1.2"},  # older QGIS warns of later versions
-            layer_options={"GEOMETRY_NAME": "geom"} if geometry else None,
-        )
-        self._written[layer] = table.column_names
+    def finish(
+        self, parts: Iterable[int] = (), beside: Collection[str] = (), bulky: Collection[str] = ()
+    ) -> dict[str, Any]:
+        """Put the result in its place, and return what the summary says of where it is.
 
-
-def geometry_column(table: pa.Table) -> str | None:
-    """Return the name of a table's geometry, if it has one."""
-    return next((name for name in GEOMETRIES if name in table.column_names), None)
+        Of the parts' layers, those `beside` are kept as Parquet, and the `bulky` ones only so.
+        """
+        if not (self._out and self.parts):
+            return {"tables": {name: pa.concat_tables(t) for name, t in self._held.items()}}
+        files, folder = self.parts.keep_only(parts), self.parts.folder
+        kept = {
+            layer: {
+                "folder": f"{self._out.stem}.{layer}.parquet",
+                "rows": sum(map(count_rows, own)),
+            }
+            for layer, own in files.items()
+            if layer in beside
+        }
+        if kept:
+            self.note(beside=json.dumps(kept))
+        streamed = {
+            name: map(read_parquet, own) for name, own in files.items() if name not in bulky
+        }
+        (draft := folder / self._out.name).unlink(missing_ok=True)  # a killed run's
+        write_geopackage(draft, streamed | self._held)
+        self._companions |= {f"{layer}.parquet": folder / layer for layer in kept}
+        for ending in _COMPANIONS:
+            if os.path.lexists(target := self._out.with_suffix(f".{ending}")):
+                shutil.move(target, folder / f"replaced-{os.getpid()}.{ending}")
+            if ending in self._companions:
+                self._companions[ending].rename(target)
+        draft.replace(self._out)
+        folders = {layer: str(self._out.with_name(kept[layer]["folder"])) for layer in kept}
+        return {"out": str(self._out)} | ({"beside": folders} if kept else {})
 
 
 @contextmanager
 def open_store(job: Job, settings: Settings) -> Iterator[Store]:
-    """Yield the store of a run. Its file takes the place of `settings.out` when the block ends."""
-    if settings.out is None:
+    """Yield the store of a run. Nothing takes the place of `settings.out` before `finish`."""
+    out: Path | None = settings.out
+    if out is None:
         yield _new_store(None, job, settings)
         return
-    check_target(job, settings, ".gpkg", settings.overwrite)
-    _check_closed(settings.out)
-    with whole_file(settings.out) as draft:
-        try:
-            yield _new_store(draft, job, settings)
-        except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError, sqlite3.Error) as e:
-            raise OSError(str(e)) from e
+    check_target(job, settings, ".gpkg", settings.overwrite, _COMPANIONS)
+    _check_closed(out)
+    with work_folder(out, resume=getattr(settings, "resume", False)) as work:
+        yield _new_store(work, job, settings)
 
 
-def _new_store(path: Path | None, job: Job, settings: Settings) -> Store:
+def _new_store(work: Path | None, job: Job, settings: Settings) -> Store:
     # A data frame is named by its type: its text would show its rows.
     given = json.dumps(
         vars(settings), default=lambda v: str(v) if isinstance(v, Path) else type(v).__name__
     )
-    store = Store(path)
+    store = Store(settings.out, work)
     store.note(
         format_version=str(FORMAT_VERSION),
         version=version("celltrail"),

@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..arrays import Ints, numbers_within, owners_of
+from ..routes import Outcome
 from ..tables.towers import Cells
 from ..tracks.batches import Travel
 from ..tracks.footprints import SIGMAS_FOR_TWO_IN_THREE
@@ -12,7 +13,7 @@ from ..tracks.places import KINDS
 from ..tracks.stays import Stays
 from ..tracks.tracks import Tracks
 from ..tracks.trips import numbered_ids
-from .columns import POINT, numbers, points, reasons, taken, times
+from .columns import POINT, numbers, points, taken, times
 
 
 def travel_layers(
@@ -40,6 +41,11 @@ def towers_layer(cells: Cells, records: Ints) -> pa.Table:
     )
 
 
+def reasons(outcome: Ints) -> pa.Array:
+    """Return why trips have no route: null for those that have one, or may get one."""
+    return pa.array([code.reason if code else None for code in Outcome]).take(outcome)
+
+
 def _stays_layer(tracks: Tracks, stays: Stays, stay_id: pa.Array) -> pa.Table:
     start_s, end_s = tracks.time_s[stays.first], tracks.time_s[stays.last]
     return pa.table(
@@ -60,6 +66,9 @@ def _stays_layer(tracks: Tracks, stays: Stays, stay_id: pa.Array) -> pa.Table:
 def _trips_layer(travel: Travel, stay_id: pa.Array) -> pa.Table:
     trips = travel.trips
     start_s, end_s = trips.periods_s()
+    kinds = pa.array(KINDS).take(travel.stays.kind if travel.stays else np.zeros(0, int))
+    lon, lat = to_degrees(trips.footprints.point)
+    (from_lon, to_lon), (from_lat, to_lat) = trips.at_ends(lon), trips.at_ends(lat)
     return pa.table(
         {
             "trip_id": trips.trip_id,
@@ -68,7 +77,14 @@ def _trips_layer(travel: Travel, stay_id: pa.Array) -> pa.Table:
             "end": times(end_s),
             "from_stay": taken(stay_id, trips.from_stay),
             "to_stay": taken(stay_id, trips.to_stay),
+            "from_kind": taken(kinds, trips.from_stay),
+            "to_kind": taken(kinds, trips.to_stay),
+            "from_lon": numbers(from_lon, 6),
+            "from_lat": numbers(from_lat, 6),
+            "to_lon": numbers(to_lon, 6),
+            "to_lat": numbers(to_lat, 6),
             "records": np.diff(trips.start).astype(np.int32),
+            "longest_gap_s": numbers(trips.longest_gaps_s(), 0),
             "reason": reasons(trips.outcome),
         }
     )

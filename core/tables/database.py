@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import duckdb
 
@@ -12,9 +13,12 @@ MEMORY_LIMIT = "600MB"  # beyond this, tables and sorts spill to disk
 
 
 @contextmanager
-def open_database() -> Iterator[Database]:
-    """Yield a database that downloads nothing and leaves nothing behind."""
-    with tempfile.TemporaryDirectory(prefix="celltrail-") as folder:
+def open_database(scratch: Path | None = None) -> Iterator[Database]:
+    """Yield a database that downloads nothing and leaves nothing behind.
+
+    What does not fit in memory goes under `scratch`, or else the system's temporary folder.
+    """
+    with tempfile.TemporaryDirectory(prefix="celltrail-", dir=scratch) as folder:
         config: dict[str, str | bool | int | float | list[str]] = {
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,

@@ -4,10 +4,12 @@ import re
 from typing import NamedTuple
 
 from ..errors import InputError
+from .database import literal
 from .roles import KEY_PARTS, find
 from .table import Table
 
-_MISSING = r"('NULL', 'null', '\N', 'NA', 'N/A', '#N/A', 'NaN', 'nan', 'None')"
+MISSING = ("NULL", "null", r"\N", "NA", "N/A", "#N/A", "NaN", "nan", "None")
+_MISSING = f"({', '.join(map(literal, MISSING))})"
 _SEPARATOR = "[-_:/ ]"
 _ROUNDED = r"\d[.,]\d+[eE]\+\d+"  # 4.60012E+14
 

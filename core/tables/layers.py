@@ -4,6 +4,7 @@ import warnings
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from ..errors import InputError
@@ -16,6 +17,7 @@ class Layer(NamedTuple):
     data: pa.Table  # those columns, then the feature id, then WKB if there is geometry
     crs: Any
     noun: str  # what the feature id counts
+    name: str = ""  # for messages, if it has one of its own
 
     @property
     def has_geometry(self) -> bool:
@@ -66,7 +68,11 @@ def from_file(path: Path, layer: str | None, usual: str) -> Layer:
 
 
 def from_frame(frame: Any) -> Layer:
-    """Convert a pandas or GeoPandas frame. A named index counts as columns."""
+    """Convert an Arrow table, or a pandas or GeoPandas frame, whose named index is columns too."""
+    if isinstance(frame, Layer):
+        return frame
+    if isinstance(frame, pa.Table):
+        return _layer(frame.column_names, frame.columns, np.arange(len(frame)), None, None, "row")
     import pandas as pd
 
     if not isinstance(frame, pd.DataFrame):

@@ -6,6 +6,10 @@ table `given`, ties them to the table `cells` (`locate`).
 
 from typing import NoReturn
 
+import numpy as np
+import pyarrow as pa
+
+from ..arrays import Bools
 from ..settings import Settings
 from .database import extend
 from .ids import Key, identifier, loose, shared_key
@@ -13,7 +17,7 @@ from .positions import Positions
 from .roles import Roles, assign, choose, missing, no_such_column, plain
 from .sources import open_table
 from .table import Table
-from .towers import Cells, Towers, fetch_cells
+from .towers import Cells, Towers
 
 _SQUARE_DEG = 0.0005  # about 50 m
 _GPS_POSITIONS_PER_SQUARE = 2.0  # towers come alone or nearly so, and GPS fixes in crowds
@@ -123,15 +127,30 @@ class OwnPositions:
         [(crowding,)] = self._table.query(f"""
             SELECT avg(n) FROM (SELECT count(*) AS n FROM {distinct}
                 GROUP BY floor(lon / {_SQUARE_DEG}), floor(lat / {_SQUARE_DEG}))""")
-        unplaced = f"if(lon IS NULL, '{self.lack}', NULL) AS unplaced"
         if (crowding or 0) > _GPS_POSITIONS_PER_SQUARE:
+            return self.locate_among(None)
+        lon, lat = map(np.array, self._table.arrow(f"FROM {distinct} ORDER BY lon, lat").columns)
+        return self.locate_among(Cells(None, lon, lat, *np.full((2, len(lon)), np.nan)))
+
+    def locate_among(self, cells: Cells | None) -> str:
+        """Do the same, given the positions that are cells, or None for GPS."""
+        self.cells, unplaced = cells, f"if(lon IS NULL, '{self.lack}', NULL) AS unplaced"
+        if cells is None:
             return f"(SELECT *, -1 AS cell, {unplaced} FROM given)"
-        self._table.query(f"""
-            CREATE TABLE cells AS SELECT NULL AS id, *, NULL::DOUBLE AS azimuth,
-                NULL::DOUBLE AS range, (row_number() OVER (ORDER BY lon, lat) - 1)::INTEGER AS cell
-            FROM {distinct}""")
-        self.cells = fetch_cells(self._table.database, named=False)
+        cell = np.arange(len(cells.lon), dtype=np.int32)
+        positions = pa.table({"cell": cell, "lon": cells.lon, "lat": cells.lat})
+        self._table.database.register("positions", positions)
+        self._table.query("CREATE TABLE cells AS FROM positions")  # which every cursor can see
         return f"(SELECT given.*, cell, {unplaced} FROM given LEFT JOIN cells USING (lon, lat))"
+
+
+def used_cells(table: Table, located: str, cells: Cells | None) -> Bools:
+    """Say which cells any row of the SQL that `locate` returned names."""
+    used = np.zeros(len(cells.lon) if cells else 0, bool)
+    if cells:
+        named = table.arrow(f"SELECT DISTINCT cell FROM {located} WHERE cell IS NOT NULL")
+        used[named["cell"].to_numpy()] = True
+    return used
 
 
 def choose_places(table: Table, roles: Roles, settings: Settings) -> NamedCells | OwnPositions:

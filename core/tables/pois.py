@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..settings import Settings
 from .ids import identifier
 from .numbers import count
-from .positions import Positions, vertices_in_degrees
+from .positions import Positions, shapes_in_degrees
 from .roles import Roles, missing
 from .screening import check_size, screened
 from .table import Table
@@ -54,10 +54,8 @@ def read_pois(table: Table, roles: Roles, settings: Settings) -> PoiTable:
             {", ST_AsWKB(geometry) AS wkb" * has_areas}
         FROM {positions.rows(table.numbered())} ORDER BY n""").to_pandas()
     if has_areas:
-        shapes = shapely.from_wkb(rows.pop("wkb").to_numpy(), on_invalid="ignore")
-        xy, row = shapely.get_coordinates(shapes, return_index=True)
-        lonlat = vertices_in_degrees(table, xy, rows["n"].to_numpy()[row], settings.crs)
-        rows[["lon", "lat", "radius_m"]] = discs(shapely.set_coordinates(shapes, lonlat))
+        rows[["lon", "lat", "radius_m"]] = discs(shapes_in_degrees(table, rows, settings.crs))
+        del rows["wkb"]
     if rows["lon"].isna().mean() > 0.5:
         positions.refuse()
     if rows["poi_id"].isna().mean() > 0.5:

@@ -1,11 +1,12 @@
 """Positions in degrees, from columns or point geometry in any CRS."""
 
 import re
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 import pyarrow as pa
 from duckdb.func import PythonUDFType
+from numpy.typing import NDArray
 
 from ..arrays import Bools, Floats, Ints
 from ..errors import InputError
@@ -13,6 +14,9 @@ from .database import extend
 from .numbers import coordinate
 from .roles import Roles
 from .table import Table
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _POINT = r"^(?:MULTI)?POINT[ ZM]*\(+([^ ]+) ([^ )]+)[^,]*$"
 _GROUPED = re.compile(r"\d([.,])\d{3}[.,]\d")
@@ -120,6 +124,16 @@ def vertices_in_degrees(table: Table, xy: Floats, row: Ints, crs: Any) -> Floats
             + ("Correct the layer's CRS." if table.crs else "Give their crs, such as EPSG:32629.")
         )
     return xy
+
+
+def shapes_in_degrees(table: Table, rows: "pd.DataFrame", crs: Any) -> NDArray[np.object_]:
+    """Return the geometry of rows that have `n` and `wkb`, flat and in degrees. None if damaged."""
+    import shapely
+
+    shapes = shapely.force_2d(shapely.from_wkb(rows["wkb"].to_numpy(), on_invalid="ignore"))
+    xy, row = shapely.get_coordinates(shapes, return_index=True)
+    lonlat = vertices_in_degrees(table, xy, rows["n"].to_numpy()[row], crs)
+    return np.asarray(shapely.set_coordinates(shapes, lonlat))
 
 
 def _define(table: Table, transformer: Any) -> str:

@@ -7,16 +7,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
 
-from ..arrays import Floats, Ints, starts_of
+from ..arrays import Bools, Floats, Ints, starts_of
 from ..errors import InputError
 from ..settings import Settings
 from .database import open_database
 from .ids import identifier
-from .places import TowerCells, choose_places
+from .places import OwnPositions, TowerCells, choose_places, used_cells
 from .positions import Positions
 from .roles import Roles, assign, missing
 from .sources import open_table
@@ -44,21 +46,56 @@ class Batch:
         return cls(ids, ids, np.zeros(1, np.int64), none, np.zeros(0, np.int32), none, none)
 
 
+class Whole(NamedTuple):
+    """What only all of an input can tell, and the work on any share of it must go by."""
+
+    cut: bool  # whether the records name their trips
+    per_user: bool  # whether users number their trips alike, so that a trip's id needs both
+    cells: Cells | None  # None for GPS
+    used: Bools  # the cells that any row names
+    timezone: str
+
+
+class Source(Protocol):
+    """What a result says of its records, wherever they were read."""
+
+    name: str
+    rows: int
+    set_aside: dict[str, int]
+    towers_set_aside: dict[str, int]
+
+    @property
+    def whole(self) -> Whole:
+        """What is fitted once."""
+
+    @property
+    def cell_records(self) -> Ints:
+        """How many kept records name each cell."""
+
+
 @contextmanager
-def open_records(settings: Settings) -> Iterator["Records"]:
+def open_records(settings: Settings, scratch: Path | None = None) -> Iterator["Records"]:
     """Read `settings.records` with `settings.towers`. Any copy on disk ends with the block."""
-    with open_database() as database:
+    with open_database(scratch) as database:
         table = open_table(database, settings.records, "records")
-        roles = assign(table, "records", settings.columns)
-        if "cell_id" in roles and settings.towers is None and not Positions.exist(table, roles):
-            raise InputError(f"{table.name} names cells but not their positions. Give the towers.")
-        yield Records(table, roles, settings)
+        yield Records(table, placed_roles(table, settings), settings)
+
+
+def placed_roles(table: Table, settings: Settings) -> Roles:
+    """Return the roles of records that a job must be able to put on the map."""
+    roles = assign(table, "records", settings.columns)
+    if "cell_id" in roles and settings.towers is None and not Positions.exist(table, roles):
+        raise InputError(f"{table.name} names cells but not their positions. Give the towers.")
+    return roles
 
 
 class Records:
     """An input's usable records, and a count of the rest: `rows` is `kept` plus `set_aside`."""
 
-    def __init__(self, table: Table, roles: Roles, settings: Settings) -> None:
+    def __init__(
+        self, table: Table, roles: Roles, settings: Settings, share_of: Whole | None = None
+    ) -> None:
+        """A table that is a `share_of` a larger input is not judged by most of its own rows."""
         if "time" not in roles:
             raise missing(table, "records", "the time", "time")
         if "trip_id" not in roles and "user_id" not in roles:
@@ -68,6 +105,7 @@ class Records:
         self.name = table.name
         self.cut = "trip_id" in roles
         self._table, self._database = table, table.database
+        self._share_of = share_of
         self._given_timezone = settings.timezone and zone(settings.timezone).key
         places, times = choose_places(table, roles, settings), Times(table, roles["time"], settings)
         trip, user = (identifier(table, roles.get(role)) for role in ("trip_id", "user_id"))
@@ -78,10 +116,13 @@ class Records:
                 {places.fields}
             FROM {times.rows(places.rows(table.rows))};
             SELECT count(*), bool_or(is_local) FROM given""")
-        if not self.rows:
+        if not self.rows and not share_of:
             raise InputError(f"{table.name} has no rows. Choose a table of records.")
-        seconds = times.settle_order("given")
-        self._located = places.locate()
+        seconds, self.date_order = times.settle_order("given"), times.order
+        if share_of and isinstance(places, OwnPositions):
+            self._located = places.locate_among(share_of.cells)
+        else:
+            self._located = places.locate()
         rows = f"(SELECT *, {seconds} AS clock_s, clock_s AS time_s FROM {self._located})"
         self.set_aside = self._keep(
             to_utc(self._database, rows, self.timezone) if any_local else rows
@@ -91,7 +132,8 @@ class Records:
         self.towers_set_aside = places.set_aside
 
         def most(*reasons: str) -> bool:
-            return bool(sum(self.set_aside.get(reason, 0) for reason in reasons) > self.rows / 2)
+            rows = sum(self.set_aside.get(reason, 0) for reason in reasons)
+            return bool(rows > self.rows / 2 and not share_of)
 
         if most("no id"):
             role = "trip_id" if self.cut else "user_id"
@@ -117,9 +159,12 @@ class Records:
 
     def _keep(self, rows: str) -> dict[str, int]:
         """Make the tables `tracks` and `kept`, and count the other rows by reason."""
-        [(self._per_user,)] = self._table.query("""
-            SELECT count(*) > 0 FROM (SELECT 1 FROM given WHERE track_id IS NOT NULL
-                GROUP BY track_id HAVING min(user_id) != max(user_id))""")
+        shared = """SELECT 1 FROM given WHERE track_id IS NOT NULL
+            GROUP BY track_id HAVING min(user_id) != max(user_id) LIMIT 1"""
+        if self._share_of:
+            self._per_user = self._share_of.per_user
+        else:
+            self._per_user = self.cut and bool(self._table.query(shared))
         track_id = "user_id || '/' || track_id" if self._per_user else "track_id"
         # Numbers within ids are padded, so that 2 comes before 10.
         natural = r"""regexp_replace(regexp_replace(track_id, '\d+', '0000000000\0', 'g'),
@@ -146,6 +191,12 @@ class Records:
                 count(*) - if(reason IS NULL, (SELECT count(*) FROM kept), 0)
             FROM judged GROUP BY reason ORDER BY 1""")
         return {reason: count for reason, count in counts if count}
+
+    @cached_property
+    def whole(self) -> Whole:
+        """What is fitted once."""
+        used = used_cells(self._table, self._located, self.cells)
+        return Whole(self.cut, self._per_user, self.cells, used, self.timezone)
 
     @cached_property
     def timezone(self) -> str:
@@ -193,7 +244,7 @@ class Records:
                 ORDER BY track""",
                 params=values,
             ).to_arrow_table()
-            if not tracks:
+            if not tracks and not self._share_of:
                 noun = "trips" if self.cut else "users"
                 form = " Here a trip's id is user/trip." if self._per_user else ""
                 raise InputError(f"{self.name} has none of the chosen {noun}. Check only.{form}")

@@ -12,7 +12,7 @@ Roles = dict[str, list[str]]
 """The columns of each role. A role that no column has is absent."""
 
 KEY_PARTS = ("radio", "mcc", "mnc", "lac", "cell_id")
-WKT_SHAPES = "(?i)POINT|LINESTRING"  # a pattern for text that is geometry
+WKT_SHAPES = "(?i)POINT|LINESTRING|POLYGON"  # a pattern for text that is geometry
 _WKT_COLUMNS = {"geom", "geometry", "thegeom", "wkt"}
 
 # The usual names of each meaning, the likeliest first, as `plain` writes them. A name with a
@@ -49,8 +49,23 @@ _NAMES = {
     "name": "name poiname venuename placename title",
     "category": "category* fclass type amenity class",
     "popularity": "popularity* visits checkins likes queries",
+    "zone_id": "zoneid* zone zoneno taz tazid geoid",
+    "population": "population* pop totalpop residents inhabitants",
+    "weight": "weight* expansionfactor factor expansion",
+    "count_id": "countid* counterid stationid station siteid site",
+    "count": "count counts vehicles volume aadt* adt aawt flow traffic observed",
+    "heading": "direction dir heading bearing azimuth",
+    "period": "period timeperiod hour",
 }
-_OWN_ID = {"towers": "cell_id", "stays": "stay_id", "pois": "poi_id"}  # what a plain `id` is
+_OWN_ID = {  # what a plain `id` is
+    "towers": "cell_id",
+    "stays": "stay_id",
+    "pois": "poi_id",
+    "zones": "zone_id",
+    "weights": "user_id",
+    "counts": "count_id",
+}
+_TOGETHER = ({"stays", "pois", "visits"}, {"zones", "weights", "counts"})
 _SLOT = r"(?:activity|slot|hour|h)\d\d?"
 _KNOWN = {name.rstrip("*") for names in _NAMES.values() for name in names.split()}
 
@@ -146,9 +161,8 @@ def choose(table: Table, what: str, choices: Mapping[str, str] | None) -> Roles:
 
 def _peers(what: str) -> set[str]:
     """Return the inputs that a job needs beside this one."""
-    return (
-        {"stays", "pois"} if what in ("stays", "pois", "visits") else {"records", "towers", "roads"}
-    )
+    peers = next((group for group in _TOGETHER if what in group), {"records", "towers", "roads"})
+    return peers - {"visits"}
 
 
 def _named(table: Table, name: str) -> str | None:

@@ -3,16 +3,21 @@
 import glob
 import json
 import os
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import duckdb
 
 from ..errors import InputError
-from . import delimited
-from .database import Database, literal
-from .roles import WKT_SHAPES, find_wkt
+from ..settings import Settings
+from . import delimited, layers
+from .database import Database, literal, open_database
+from .folders import files_of, joined
+from .roles import WKT_SHAPES, Roles, assign, find_wkt
 from .table import HEAD_ROWS, Table
+
+Read = TypeVar("Read")
 
 FID_COLUMN = "celltrail_fid"  # the plugin adds it to a layer that it has to export
 _DELIMITED = {"", ".csv", ".dat", ".gz", ".psv", ".tab", ".tsv", ".txt"}
@@ -20,24 +25,57 @@ _PARQUET = {".geoparquet", ".parq", ".parquet", ".pq"}
 
 
 def open_table(database: Database, source: Any, what: str) -> Table:
-    """Open a path, `path|layername=name` or a data frame. `what` names its view and layer."""
+    """Open a file, `file|layername=name`, a folder, a pattern or a data frame.
+
+    `what` names its view, and the layer to take if a file has several.
+    """
     if not isinstance(source, str | os.PathLike):
-        from . import layers
-
-        return _from_layer(database, f"The {what} frame", what, layers.from_frame(source))
-
+        given = layers.from_frame(source)
+        return _from_layer(database, given.name or f"The {what} frame", what, given)
     file, _, layer = os.fspath(source).partition("|layername=")
     path = Path(file)
-    name = f"{path.name} ({layer})" if layer else path.name
+    if not path.is_file() and (files := files_in(file)):
+        return _from_files(database, files, path.name, what)
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the path.")
     if path.is_file() and path.suffix.lower() in _DELIMITED:
         return delimited.open_delimited(database, path, what)
     if path.suffix.lower() in _PARQUET:
-        return _from_parquet(database, path, what)
-    from . import layers
-
+        return _from_parquet(database, [path], path.name, what)
+    if beside := result_files(path, layer or what):
+        return _from_parquet(database, beside, path.name, what)
+    name = f"{path.name} ({layer})" if layer else path.name
     return _from_layer(database, name, what, layers.from_file(path, layer or None, what))
+
+
+def read_as(
+    read: Callable[[Table, Roles, Settings], Read], source: Any, what: str, settings: Settings
+) -> Read:
+    """Open a source, assign the roles of a `what`, and read it whole."""
+    with open_database() as database:
+        table = open_table(database, source, what)
+        return read(table, assign(table, what, settings.columns), settings)
+
+
+def files_in(source: str) -> list[Path]:
+    """Return the CSV and Parquet files of a folder or a pattern."""
+    return files_of(source, (_DELIMITED | _PARQUET) - {""})
+
+
+def result_files(path: Path, layer: str) -> list[Path]:
+    """Return the files of a layer that a result keeps as Parquet, if it does."""
+    if path.suffix.lower() != ".gpkg" or not path.with_suffix(f".{layer}.parquet").is_dir():
+        return []
+    from ..results.stored import Stored
+
+    return Stored(str(path), "match").files(layer)
+
+
+def _from_files(database: Database, files: list[Path], name: str, view: str) -> Table:
+    if all(file.suffix.lower() in _PARQUET for file in files):
+        return _from_parquet(database, files, name, view)
+    tables = [open_table(database, file, f"{view}_{n}") for n, file in enumerate(files)]
+    return joined(tables, name, view)
 
 
 def _from_layer(database: Database, name: str, view: str, layer: Any) -> Table:
@@ -51,16 +89,17 @@ def _from_layer(database: Database, name: str, view: str, layer: Any) -> Table:
     )
 
 
-def _from_parquet(database: Database, path: Path, view: str) -> Table:
-    pattern = glob.escape(str(path.absolute())) + ("/**/*.parquet" if path.is_dir() else "")
-    source = f"read_parquet({literal(pattern)}, hive_partitioning = {path.is_dir()})"
+def _from_parquet(database: Database, files: list[Path], name: str, view: str) -> Table:
+    paths = [literal(glob.escape(str(file.absolute()))) for file in files]
+    source = f"""read_parquet([{", ".join(paths)}], union_by_name = true,
+        hive_partitioning = {len(files) > 1 and "=" in files[0].parent.name})"""
     try:
         relation = database.sql(f"FROM {source}")
         metadata = database.execute(
-            f"SELECT value FROM parquet_kv_metadata({literal(pattern)}) WHERE key = 'geo'"
+            f"SELECT value FROM parquet_kv_metadata({paths[0]}) WHERE key = 'geo'"
         ).fetchone()
     except duckdb.Error:
-        raise InputError(f"{path.name} is not a whole Parquet file. Export it again.") from None
+        raise InputError(f"{name} is not whole Parquet. Export it again.") from None
     geo = json.loads(metadata[0]) if metadata else {}
     fields, geometry, crs = [], None, None
     for i, (column, kind) in enumerate(zip(relation.columns, relation.types, strict=True), 1):
@@ -69,7 +108,7 @@ def _from_parquet(database: Database, path: Path, view: str) -> Table:
         elif column == geo.get("primary_column", column):
             geometry = f"#{i}"
             crs = geo.get("columns", {}).get(column, {}).get("crs", "OGC:CRS84" if geo else None)
-    return _typed(database, path.name, view, source, fields, "NULL", geometry, crs, "row")
+    return _typed(database, name, view, source, fields, "NULL", geometry, crs, "row")
 
 
 def _typed(

@@ -1,6 +1,5 @@
 """What every source becomes: a view of text columns, with a way to name its rows."""
 
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -79,6 +78,11 @@ class Table:
         with self._reading():
             return self.database.sql(query).to_arrow_table()
 
+    def stream(self, query: str) -> Iterator[pa.RecordBatch]:
+        """Run a query whose result may not fit in memory."""
+        with self._reading():
+            yield from self.database.sql(query).to_arrow_reader(1 << 16)
+
     @contextmanager
     def _reading(self) -> Iterator[None]:
         """Explain damage, which may show in any query. DuckDB's words could name a person."""
@@ -86,8 +90,9 @@ class Table:
             yield
         except (duckdb.InvalidInputException, duckdb.IOException) as error:
             if "Could not write" in str(error):
+                [(folder,)] = self.query("SELECT parse_dirpath(current_setting('temp_directory'))")
                 raise InputError(
-                    f"{self.name} needs more room than {tempfile.gettempdir()} has. Free some."
+                    f"{self.name} needs more room than {folder} has. Free some."
                 ) from None
             raise InputError(self.damage()) from None
 

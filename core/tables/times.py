@@ -24,7 +24,7 @@ class Times:
 
     def __init__(self, table: Table, columns: list[str], settings: Settings) -> None:
         self._table = table
-        self._order = settings.date_order
+        self.order: str | None = settings.date_order  # once settled, what the dates prove
         self._date = _checked_date(settings.date)
         self._text = _joined(table, columns)
         self._in_utc = any({"utc", "gmt"} & set(words(column)) for column in columns)
@@ -45,7 +45,7 @@ class Times:
             f"SELECT {', '.join(f'bool_or({test})' for test in tests)} FROM {parsed}"
         )
         proven = [order for order, found in zip(only, needed, strict=True) if found]
-        order = self._order or next(iter(proven), None)
+        order = self.order = self.order or next(iter(proven), None)
         for other in set(proven) - {order}:
             self._refuse(
                 only[other],

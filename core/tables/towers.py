@@ -30,12 +30,12 @@ class Cells:
     range_m: Floats  # NaN if unknown
 
 
-def fetch_cells(database: Database, named: bool) -> Cells:
+def _fetch_cells(database: Database) -> Cells:
     """Return the database's table `cells`."""
     numbers = ", ".join(f"coalesce({c}, 'NaN')" for c in ("lon", "lat", "azimuth", "range"))
     data = database.sql(f"SELECT id, {numbers} FROM cells ORDER BY cell").to_arrow_table()
     ids, *columns = (column.combine_chunks() for column in data.columns)
-    return Cells(ids if named else None, *(c.to_numpy(False, writable=True) for c in columns))
+    return Cells(ids, *(c.to_numpy(False, writable=True) for c in columns))
 
 
 class Towers:
@@ -93,7 +93,7 @@ class Towers:
             "duplicate": duplicates,
         }
         self.set_aside: dict[str, int] = {reason: n for reason, n in counts.items() if n}
-        self.cells = fetch_cells(table.database, named=True)
+        self.cells = _fetch_cells(table.database)
 
     def refuse_conflict(self, ids: str, cure: str) -> NoReturn:
         """Raise InputError for the first of the conflicting ids that the SQL query gives."""

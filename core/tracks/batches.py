@@ -5,7 +5,7 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from ..settings import Settings
-from ..tables.records import Batch, Records
+from ..tables.records import Batch, Whole
 from ..tables.times import zone
 from .footprints import Footprints, cell_footprints
 from .stays import StayRules, Stays, find_stays, silence_s
@@ -25,20 +25,16 @@ class Travel(NamedTuple):
 class Cutter:
     """Holds what is fitted once to the whole input, so that batching cannot change a result."""
 
-    def __init__(self, records: Records, settings: Settings) -> None:
-        cells = records.cells
-        self._footprints = cell_footprints(cells, records.cell_records > 0) if cells else None
+    def __init__(self, whole: Whole, settings: Settings) -> None:
+        cells = whole.cells
+        self._footprints = cell_footprints(cells, whole.used) if cells else None
         self._rules = None
-        if not records.cut:
-            self._rules = stay_rules(settings, cells is not None, zone(records.timezone))
+        if not whole.cut:
+            self._rules = stay_rules(settings, cells is not None, zone(whole.timezone))
 
     def cut(self, batch: Batch) -> Travel:
         """Clean a batch, and find its stays and trips."""
         return cut_tracks(batch, self._footprints, self._rules)
-
-    def warm_up(self) -> Travel:
-        """Load or compile the kernels, by cutting an empty batch."""
-        return self.cut(Batch.empty())
 
 
 def stay_rules(settings: Settings, from_cells: bool, local: ZoneInfo) -> StayRules:

@@ -33,9 +33,20 @@ class Trips(NamedTuple):
 
     def periods_s(self) -> tuple[Floats, Floats]:
         """Return the times of each trip's first and last record: NaN if it has none."""
-        has_records, time_s = np.diff(self.start) > 0, np.r_[self.time_s, np.nan]
+        return self.at_ends(self.time_s)
+
+    def at_ends(self, values: Floats) -> tuple[Floats, Floats]:
+        """Return the values of each trip's first and last record: NaN if it has none."""
+        has_records, values = np.diff(self.start) > 0, np.r_[values, np.nan]
         first, last = (np.where(has_records, i, -1) for i in (self.start[:-1], self.start[1:] - 1))
-        return time_s[first], time_s[last]
+        return values[first], values[last]
+
+    def longest_gaps_s(self) -> Floats:
+        """Return the longest time between two records of each trip: NaN if it has not two."""
+        trip, longest_s = owners_of(self.start), np.full(len(self.track), np.nan)
+        within = trip[1:] == trip[:-1]
+        np.fmax.at(longest_s, trip[1:][within], np.diff(self.time_s)[within])
+        return longest_s
 
 
 def given_trips(tracks: Tracks) -> Trips:

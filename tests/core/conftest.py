@@ -109,6 +109,35 @@ def town(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def town_days(town):
+    """The inputs that `match` takes of the town's whole days."""
+    files = {"roads": "roads.osm.pbf", "towers": "towers.csv", "records": "days.csv"}
+    return {name: town / file for name, file in files.items()}
+
+
+@pytest.fixture(scope="session")
+def town_result(town_days):
+    return celltrail.match(**town_days)
+
+
+@pytest.fixture(scope="session")
+def assert_same_rows():
+    """Compare two results' layers, whatever the order of their rows."""
+
+    def rows(layer):
+        table = pd.DataFrame(layer.to_wkb() if "geometry" in layer else layer)
+        return table.sort_values(list(table.columns[:3]), ignore_index=True)
+
+    def check(first, second, tolerance=0):
+        assert set(first) == set(second)
+        for name in set(first) - {"run"}:
+            one, other = rows(first[name]), rows(second[name])
+            pd.testing.assert_frame_equal(one, other, check_dtype=False, rtol=0, atol=tolerance)
+
+    return check
+
+
+@pytest.fixture(scope="session")
 def town_lessons():
     """Some simulated trips' choice graphs, with what is right in them."""
     rng = np.random.default_rng(3)

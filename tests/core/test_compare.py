@@ -4,7 +4,7 @@ import shapely
 
 import celltrail
 from celltrail import InputError
-from celltrail.core.jobs import pipeline
+from celltrail.core.work import pipeline
 
 SEARCHES = {"before": "search", "after": "search"}
 CARELESS = SEARCHES | {"before_turn_penalty": 0, "before_u_turn_penalty": 0}
@@ -84,7 +84,7 @@ def test_each_route_has_a_marker_for_each_turn_and_alternatives_differ(files):
 
 def test_batches_do_not_change_the_cases(files, monkeypatch):
     whole = celltrail.compare(**files, **CARELESS, cases=3)
-    monkeypatch.setattr(pipeline, "_BATCH_RECORDS", 200)
+    monkeypatch.setattr(pipeline, "BATCH_RECORDS", 200)
     parts = celltrail.compare(**files, **CARELESS, cases=3)
     pd.testing.assert_frame_equal(whole["cases"], parts["cases"])
     assert whole.summary["totals"] == parts.summary["totals"]

@@ -10,10 +10,9 @@ import pytest
 import shapely
 
 import celltrail
-from celltrail.core.jobs import pipeline
-from celltrail.core.results import stores
 from celltrail.core.roads.network import build_network
 from celltrail.core.roads.osm import read_osm
+from celltrail.core.work import pipeline
 
 LAYERS = ["routes", "route_links", "unmatched", "trips", "stays", "records", "links", "towers"]
 
@@ -79,7 +78,7 @@ def test_routes_are_mostly_right_and_confidence_ranks_them(town, match):
 
 
 def test_threads_batches_and_row_order_change_nothing(town, match, result, monkeypatch):
-    monkeypatch.setattr(pipeline, "_BATCH_RECORDS", 500)
+    monkeypatch.setattr(pipeline, "BATCH_RECORDS", 500)
     shuffled = pd.read_csv(town / "days.csv").sample(frac=1, random_state=0)
     assert_same(result, match(records=shuffled, threads=3))
 
@@ -105,8 +104,7 @@ def test_the_stays_job_finds_the_same_stays(town, result):
 
 
 def test_a_file_written_in_parts_holds_the_same(match, result, tmp_path, monkeypatch):
-    monkeypatch.setattr(pipeline, "_BATCH_RECORDS", 2000)
-    monkeypatch.setattr(stores, "_ROWS_PER_WRITE", 100)
+    monkeypatch.setattr(pipeline, "BATCH_RECORDS", 2000)
     written = match(out=tmp_path / "résultat.gpkg")
     assert_same(result, written)
     assert dict(written["run"].to_numpy())["format_version"] == "1"

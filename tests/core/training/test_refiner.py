@@ -27,8 +27,8 @@ def graphs_of(sketch, points):
     """Return the trip's measured graph, from a search that minds neither turns nor U-turns."""
     settings, network = check(REFINE, sketch.tables(points, 80, trip_id="t")), sketch.network()
     with open_records(settings) as records:
-        trips = Cutter(records, settings).cut(next(records.batches(100))).trips
-        proposer = Proposer(network, records.cells, records.cell_records > 0, Penalties(0, 0), 1, 0)
+        trips = Cutter(records.whole, settings).cut(next(records.batches(100))).trips
+        proposer = Proposer(network, records.cells, records.whole.used, Penalties(0, 0), 1, 0)
     return measured(network, Proposal.joined(proposer.propose(trips)))
 
 

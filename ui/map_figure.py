@@ -1,4 +1,4 @@
-"""A case as a figure for a report: the map as it is seen, its legend and the rewards."""
+"""A figure for a report: the map as it is seen, its legend, and any table or note."""
 
 from __future__ import annotations
 
@@ -23,26 +23,34 @@ from qgis.core import (
 )
 from qgis.gui import QgisInterface
 from qgis.PyQt.QtCore import QRectF
+from qgis.PyQt.QtWidgets import QFileDialog, QWidget
 
-from .errors import JobError
+from .errors import complain
 
-FORMATS = "PNG (*.png);;PDF (*.pdf);;SVG (*.svg)"
+_FORMATS = "PNG (*.png);;PDF (*.pdf);;SVG (*.svg)"
 # So large that QGIS's default fonts fit. No way to set another works in all of its versions.
 _PAGE_MM = (370, 220)
 _MAP, _TITLE = QRectF(5, 5, 245, 210), QRectF(256, 5, 110, 14)
 _COLUMNS = [QRectF(256, 22, 44, 35), *(QRectF(left, 22, 22, 35) for left in (301, 323, 345))]
 _LEGEND, _SCALE = QRectF(254, 58, 110, 150), QRectF(9, 198, 60, 12)
-_DPI = 150
+_NOTE, _DPI = QRectF(256, 22, 110, 35), 150
 
 
-def export_case(
-    path: Path,
+def export_figure(
+    parent: QWidget,
     iface: QgisInterface,
     keyed: Sequence[QgsMapLayer],
     title: str,
-    rows: Mapping[str, Sequence[str]],
+    beside: Mapping[str, Sequence[str]] | str,
 ) -> None:
-    """Write the figure, whole or not at all. The legend explains the `keyed` layers."""
+    """Ask for a file, and write it whole or not at all. The legend explains the `keyed` layers.
+
+    Under the title stands a table, by the names of its rows, or a note.
+    """
+    name, kind = QFileDialog.getSaveFileName(parent, "Export figure", "", _FORMATS)
+    if not name:
+        return
+    path = Path(name) if Path(name).suffix else Path(f"{name}.{kind[:3].lower()}")
     canvas, layout = iface.mapCanvas(), QgsLayout(QgsProject.instance())
     layout.initializeDefaults()
     layout.pageCollection().page(0).setPageSize(QgsLayoutSize(*_PAGE_MM))
@@ -53,8 +61,11 @@ def export_case(
     view.zoomToExtent(canvas.extent())
     view.setFrameEnabled(True)
     _add_text(layout, [title], _TITLE)
-    for column, place in zip([rows.keys(), *zip(*rows.values())], _COLUMNS):
-        _add_text(layout, column, place)
+    if isinstance(beside, str):
+        _add_text(layout, [beside], _NOTE)
+    else:
+        for column, place in zip([beside.keys(), *zip(*beside.values())], _COLUMNS):
+            _add_text(layout, column, place)
     _add_legend(layout, keyed)
     scale = _placed(QgsLayoutItemScaleBar(layout), _SCALE)
     scale.setLinkedMap(view)
@@ -65,7 +76,7 @@ def export_case(
             _write(QgsLayoutExporter(layout), draft := Path(folder, path.name))
             draft.replace(path)
     except OSError as error:
-        raise JobError(f"{path} cannot be written ({error}). Choose another place.") from error
+        complain(iface, f"{path} cannot be written ({error}). Choose another place.")
 
 
 def _placed(item: Any, place: QRectF) -> Any:

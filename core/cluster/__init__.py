@@ -1,0 +1,1 @@
+"""Running jobs on Spark, with the code that one machine runs."""

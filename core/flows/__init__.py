@@ -1,0 +1,1 @@
+"""From routes to link volumes and origin-destination matrices."""

@@ -1,0 +1,98 @@
+"""Flows in the formats of transport models: CSV, OMX 0.2 and GMNS."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import shapely
+
+from ..errors import InputError
+from ..outputs import write_csv
+from ..parameters import PERIODS, PURPOSES
+
+MATRIX_FILES = ("od.csv", "zones.csv", "od.omx")
+GMNS_FILES = ("gmns/link.csv", "gmns/node.csv", "gmns/config.csv")
+Writers = dict[str, Callable[[Path], None]]
+
+_MOST_ZONES = 10_000  # a matrix of these takes 800 MB in a model
+_OMX_PERIODS = ("trips", *list(PERIODS)[:5])
+_GMNS_CONFIG = {
+    "dataset_name": "CellTrail flows",
+    "short_length": "meter",
+    "long_length": "kilometer",
+    "speed": "kph",
+    "crs": "EPSG:4326",
+    "geometry_field_format": "WKT",
+    "id_type": "string",
+}
+
+
+def matrix_writers(zones: pa.Table, pairs: pa.Table) -> Writers:
+    """Return how to write each file, given all zones and a row for each pair and purpose."""
+    if len(zones) > _MOST_ZONES:
+        raise InputError(f"OMX takes at most {_MOST_ZONES:,} zones here. Choose larger ones.")
+    listed, rows = zones.drop_columns(zones.column_names[-1]).to_pandas(), pairs.to_pandas()
+    listed.insert(0, "omx_row", np.arange(1, len(listed) + 1))
+    listed["wkt"] = shapely.to_wkt(shapely.from_wkb(zones.columns[-1].to_numpy()))
+    writers = (
+        partial(write_csv, rows),
+        partial(write_csv, listed),
+        partial(_write_omx, listed, rows),
+    )
+    return dict(zip(MATRIX_FILES, writers, strict=True))
+
+
+def gmns_writers(links: pa.Table, volumes: pa.Table) -> Writers:
+    """Return how to write these links, with the volumes of those that have any."""
+    given, lines = links.to_pandas(), shapely.from_wkb(links["geometry"].to_numpy())
+    link = pd.DataFrame(
+        {
+            "link_id": given["link_id"],
+            "from_node_id": given["from_node"],
+            "to_node_id": given["to_node"],
+            "directed": "true",
+            "dir_flag": 1,
+            "length": given["length_m"] / 1000,
+            "facility_type": given["road_class"],
+            "free_speed": given["speed_kmh"],
+            "geometry": shapely.to_wkt(lines, rounding_precision=7),
+        }
+    )
+    figures = volumes.select(["link_id", "trips", *PERIODS]).to_pandas().set_index("link_id")
+    link = link.join(figures.add_prefix("persons_"), on="link_id")
+    ends = shapely.get_coordinates(np.r_[shapely.get_point(lines, 0), shapely.get_point(lines, -1)])
+    node = pd.DataFrame(ends, columns=["x_coord", "y_coord"])
+    node.insert(0, "node_id", np.r_[given["from_node"], given["to_node"]])
+    tables = link, node.drop_duplicates("node_id"), pd.DataFrame([_GMNS_CONFIG])
+    # Programs read these, and not all of them expect a byte order mark.
+    writers = (partial(write_csv, table, encoding="utf-8") for table in tables)
+    return dict(zip(GMNS_FILES, writers, strict=True))
+
+
+def _write_omx(zones: pd.DataFrame, pairs: pd.DataFrame, path: Path) -> None:
+    import h5py
+
+    ids, shape = pd.Index(zones["zone_id"]), (len(zones),) * 2
+    with h5py.File(path, "w") as file:
+        file.attrs["OMX_VERSION"], file.attrs["SHAPE"] = np.bytes_("0.2"), np.int32(shape)
+        data, lookup = file.create_group("data"), file.create_group("lookup")
+        are_numbers = ids.str.fullmatch(r"0|[1-9]\d{0,8}").all()
+        lookup["zone_id"] = np.int32(ids) if are_numbers else np.array([i.encode() for i in ids])
+        for name, (rows, period) in _matrices(pairs).items():
+            matrix = np.zeros(shape)
+            cells = tuple(ids.get_indexer(pd.Index(rows[end])) for end in ("origin", "destination"))
+            matrix[cells] = rows[period].fillna(0)
+            data.create_dataset(name, data=matrix, compression="gzip", compression_opts=1)
+
+
+def _matrices(pairs: pd.DataFrame) -> Mapping[str, tuple[pd.DataFrame, str]]:
+    by_purpose = dict(list(pairs.groupby("purpose")))
+    return {
+        f"{purpose.replace('-', '_')}_{period}": (by_purpose[purpose], period)
+        for purpose in ("all", *PURPOSES)
+        for period in _OMX_PERIODS
+        if purpose in by_purpose
+    }

@@ -1,0 +1,136 @@
+"""The job that counts routes and trips."""
+
+from dataclasses import replace
+
+from .common import FEWEST_PEOPLE, OUT, OVERWRITE, READING, ROADS, SPARK, THREADS
+from .kinds import Job, Kind, Parameter
+
+PERIODS = {
+    "day": "Average day",
+    "weekday": "Average weekday",
+    "weekend": "Average weekend day",
+    "am_peak": "Weekday morning peak",
+    "pm_peak": "Weekday evening peak",
+    **{f"h{hour:02}": f"{hour:02}:00 to {hour + 1:02}:00, average day" for hour in range(24)},
+}
+"""The columns that hold the person trips of each period, and their titles."""
+
+PURPOSES = ("home-work", "home-other", "other")
+
+FLOWS = Job(
+    "flows",
+    "Count flows",
+    "Counts person trips on each link and between zones. The result names nobody, and withholds"
+    " figures from few people.",
+    (
+        Parameter(
+            "routes",
+            Kind.TABLE,
+            "Routes",
+            "The GeoPackage that match wrote. One from stays gives the matrices alone.",
+            required=True,
+        ),
+        Parameter(
+            "zones",
+            Kind.TABLE,
+            "Zones",
+            "Polygons to count trips between. Without them, hexagons are fitted to the trips.",
+        ),
+        Parameter(
+            "hexagon",
+            Kind.NUMBER,
+            "Hexagon size",
+            "The distance between hexagons' centres. 0 takes the least that shows most trips.",
+            default=0.0,
+            unit="m",
+            limits=(0, 500_000),
+            advanced=True,
+        ),
+        Parameter(
+            "factor",
+            Kind.NUMBER,
+            "Expansion factor",
+            "How many people each user stands for.",
+            default=1.0,
+            limits=(0.01, 1_000_000),
+        ),
+        Parameter(
+            "weights", Kind.TABLE, "Weights", "For each user, how many people they stand for."
+        ),
+        Parameter(
+            "by_population",
+            Kind.FLAG,
+            "Expand by population",
+            "Let the users who live in a zone stand for its population.",
+            False,
+        ),
+        Parameter(
+            "counts",
+            Kind.TABLE,
+            "Traffic counts",
+            "Points with counted vehicles, to check the volumes against.",
+        ),
+        Parameter(
+            "count_period",
+            Kind.CHOICE,
+            "Period of the counts",
+            "What a count covers, unless its row says so.",
+            "day",
+            choices=tuple(PERIODS),
+        ),
+        Parameter(
+            "car_share",
+            Kind.NUMBER,
+            "Car share",
+            "The share of person trips that go by car. It bears on the check against counts.",
+            default=1.0,
+            limits=(0.01, 1),
+        ),
+        Parameter(
+            "occupancy",
+            Kind.NUMBER,
+            "Occupancy",
+            "The persons in a car. It bears on the check against counts.",
+            default=1.0,
+            limits=(1, 100),
+        ),
+        Parameter(
+            "select_link",
+            Kind.TEXT,
+            "Select link",
+            "Count only the trips that use the link with this id.",
+            advanced=True,
+        ),
+        Parameter(
+            "places",
+            Kind.TABLE,
+            "Places",
+            "The GeoPackage that annotate wrote, to count the visits per POI too.",
+            advanced=True,
+        ),
+        replace(
+            ROADS,
+            help="The roads that were matched to. With them, GMNS holds the unused links too.",
+            advanced=True,
+        ),
+        *(
+            Parameter(name, Kind.TEXT, label, "Its local hours, from and to.", hours, advanced=True)
+            for name, label, hours in (
+                ("am_peak", "Morning peak", "7-10"),
+                ("pm_peak", "Evening peak", "16-19"),
+            )
+        ),
+        FEWEST_PEOPLE,
+        *(parameter for parameter in READING if parameter.name in ("columns", "crs")),
+        THREADS,
+        SPARK,
+        OUT,
+        Parameter(
+            "export",
+            Kind.OUTPUT_FOLDER,
+            "Export folder",
+            "Also write the matrices as CSV and OMX, and the network with its volumes as GMNS.",
+        ),
+        OVERWRITE,
+    ),
+)

@@ -1,0 +1,56 @@
+"""The finished batches of a run, on disk, so that memory stays flat and a stopped run can go on."""
+
+import json
+import uuid
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from .parquet import count_rows, write_parquet
+
+
+class Parts(NamedTuple):
+    """A folder with a Parquet file for each layer and batch, and a receipt for each batch."""
+
+    folder: Path
+
+    def write(self, number: int, tables: Mapping[str, pa.Table], receipt: dict[str, Any]) -> None:
+        """Store a batch. Two attempts at one batch, as a cluster may make, do no harm."""
+        self._receipt(number).unlink(missing_ok=True)
+        draft = self.folder / f"draft-{uuid.uuid4().hex}"
+        for layer, table in tables.items():
+            write_parquet(table, draft)
+            (self.folder / layer).mkdir(exist_ok=True)
+            draft.replace(self.file(layer, number))
+        draft.write_text(json.dumps({"layers": list(tables), **receipt}))
+        draft.replace(self._receipt(number))
+
+    def receipt(self, number: int) -> dict[str, Any]:
+        """Return what was noted of a batch; nothing unless all its files are whole."""
+        with suppress(OSError, ValueError):
+            receipt: dict[str, Any] = json.loads(self._receipt(number).read_text())
+            for layer in receipt["layers"]:
+                count_rows(self.file(layer, number))
+            return receipt
+        return {}
+
+    def file(self, layer: str, number: int) -> Path:
+        """Return where a batch's rows of a layer are."""
+        return self.folder / layer / f"part-{number:06}.parquet"
+
+    def keep_only(self, numbers: Iterable[int]) -> dict[str, list[Path]]:
+        """Return these batches' files by layer, and remove any that an earlier run left."""
+        files: dict[str, list[Path]] = {}
+        for number in numbers:
+            for layer in json.loads(self._receipt(number).read_text())["layers"]:
+                files.setdefault(layer, []).append(self.file(layer, number))
+        for layer, kept in files.items():
+            for stale in set((self.folder / layer).iterdir()).difference(kept):
+                stale.unlink()
+        return files
+
+    def _receipt(self, number: int) -> Path:
+        return self.folder / f"part-{number:06}.json"

@@ -1,0 +1,37 @@
+"""A table of how many people each user stands for."""
+
+import pandas as pd
+
+from ..settings import Settings
+from .ids import identifier
+from .numbers import number
+from .roles import Roles, missing
+from .screening import MOST_ROWS, check_size, screened
+from .table import Table
+
+
+def read_weights(
+    table: Table, roles: Roles, settings: Settings
+) -> tuple[str, "pd.Series[float]", dict[str, int]]:
+    """Return the table's name, the weights by user, and the rows set aside."""
+    check_size(table, "weights", 10 * MOST_ROWS)
+    for role, needed in {"user_id": "the user", "weight": "the weight"}.items():
+        if role not in roles:
+            raise missing(table, "weights", needed, role)
+    user, text = identifier(table, roles["user_id"]), table.sql(*roles["weight"])
+    rows = table.arrow(
+        f"SELECT n, {user} AS user_id, {number(text)} AS weight FROM {table.numbered()} ORDER BY n"
+    ).to_pandas()
+    is_bad = ~(rows["weight"] >= 0).to_numpy()
+    if is_bad.mean() > 0.5 or (rows["weight"] < 0).any():
+        problem = "has the weight {}. Each must be a number from 0 up."
+        table.refuse(f"NOT coalesce({number(text)} >= 0, false)", problem, text)
+    faults = {
+        "no user": rows["user_id"].isna().to_numpy(),
+        "no weight": is_bad,
+        "duplicate": rows.duplicated(["user_id", "weight"]).to_numpy(),
+    }
+    rows, set_aside = screened(rows, faults)
+    for row in rows["n"][rows["user_id"].duplicated()][:1]:
+        table.refuse(f"n = {row}", "gives a user a second weight. Keep one row for each user.")
+    return table.name, rows.set_index("user_id")["weight"], set_aside

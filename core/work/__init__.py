@@ -1,0 +1,1 @@
+"""Taking records through the engine, a batch of users at a time."""

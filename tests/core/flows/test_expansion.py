@@ -1,0 +1,46 @@
+import pandas as pd
+import pytest
+
+import celltrail
+
+
+def weights(**by_user):
+    return pd.DataFrame({"user_id": [f"user-{u}" for u in by_user], "weight": by_user.values()})
+
+
+def test_a_user_without_a_weight_gets_the_mean(street):
+    street.drive("abcde", "west middle")
+    flows = street.flows(weights=weights(a=10, b=10, c=30, d=30, z=1000))
+    assert flows["link_volumes"][["trips", "sampled"]].to_numpy().tolist() == [[100, 5]]
+    assert flows.summary["users_with_mean_weight"] == 1
+
+
+def test_a_user_of_no_weight_hides_nobody(street):
+    street.drive("abcde", "west middle")
+    flows = street.flows(weights=weights(a=7, b=0, c=0, d=0, e=0))
+    assert flows["link_volumes"].empty
+    assert flows.summary["set_aside"] == {"weight of 0": 4}
+
+
+def test_residents_share_their_zones_population(street):
+    street.drive("abcde", "west middle")
+    street.drive("fghijk", "east middle")
+    flows = street.flows(zones=street.zones.assign(Population=[1000, 50, 60]), by_population=True)
+    assert flows["link_volumes"].trips.tolist() == [1000, 60]
+    assert flows.summary["population_without_users"] == 50
+
+
+@pytest.mark.parametrize(
+    ("settings", "problem"),
+    [
+        ({"factor": 2, "by_population": True}, "in one way"),
+        ({"by_population": True}, "column named population"),
+        ({"weights": weights(x=1)}, "no weight for most users"),
+        ({"weights": weights(a=1, b=-1)}, "row 1, has the weight '-1'"),
+        ({"weights": pd.concat([weights(a=1), weights(a=2)])}, "a second weight"),
+    ],
+)
+def test_unfit_expansions_are_refused(street, settings, problem):
+    street.drive("ab", "west middle")
+    with pytest.raises(celltrail.InputError, match=problem):
+        street.flows(**settings)

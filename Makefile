@@ -6,7 +6,7 @@ INSTALL = .venv/bin/python -m pip --quiet
 WITH_QGIS = $(filter .qgis/%,$(QGIS))
 DESKTOP = scripts/desktop "$(QGIS)"
 
-.PHONY: demo engine test test-core test-ui lint zip bench pretrain
+.PHONY: demo engine test test-core test-ui lint zip bench pins pretrain
 
 demo: engine $(WITH_QGIS)
 	.venv/bin/celltrail sample --out build/demo --overwrite
@@ -34,8 +34,12 @@ bench: engine .peers/peers.done $(WITH_QGIS)
 	$(if $(DATA),,$(error Name the folder of data sets: make bench DATA=folder))
 	.venv/bin/python benchmarks/routes.py "$(DATA)"
 	.venv/bin/python benchmarks/stays.py "$(DATA)"
-	.venv/bin/python benchmarks/scale.py "$(DATA)"
+	.venv/bin/python benchmarks/volumes.py "$(DATA)"
+	.venv/bin/python benchmarks/interfaces.py "$(QGIS)"
 	$(DESKTOP) benchmarks/click.py "$(DATA)/.."
+
+pins: .venv/dev.done
+	.venv/bin/python scripts/pin_engine.py >resources/engine.txt
 
 pretrain: engine
 	.venv/bin/python -m celltrail.core.training.pretrain

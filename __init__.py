@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from .core.api import (
         InputError,
         annotate,
+        check,
         compare,
         evaluate,
         flows,
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 __all__ = [
     "InputError",
     "annotate",
+    "check",
     "compare",
     "evaluate",
     "flows",

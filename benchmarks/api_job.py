@@ -1,31 +1,16 @@
-"""Run a job through the Python API, from data frames to data frames, and print its summary.
+"""Run a job through the Python API, and print its summary with the time of the call.
 
-usage: api_job.py JOB --records=CSV --towers=CSV [--roads=FILE --method=NAME]
+usage: api_job.py JOB SETTINGS_AS_JSON
 """
 
-import argparse
 import json
+import sys
 import time
-
-import pandas
 
 import celltrail
 
-
-def main() -> None:
-    """Print the summary as JSON, with the making of all result frames added to `write`."""
-    parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("job", "--records", "--towers", "--roads", "--method"):
-        parser.add_argument(name, default=argparse.SUPPRESS)
-    settings = vars(parser.parse_args())
-    job = getattr(celltrail, settings.pop("job"))
-    tables = {name: pandas.read_csv(settings[name]) for name in ("records", "towers")}
-    result = job(**settings | tables)
-    start = time.perf_counter()
-    dict(result)
-    result.summary["seconds"]["write"] += time.perf_counter() - start
-    print(json.dumps(result.summary))
-
-
 if __name__ == "__main__":
-    main()
+    start = time.perf_counter()
+    result = getattr(celltrail, sys.argv[1].replace("-", "_"))(**json.loads(sys.argv[2]))
+    summary = getattr(result, "summary", result)
+    print(json.dumps(summary | {"call_s": time.perf_counter() - start}))

@@ -8,6 +8,7 @@ from . import jobs
 from .errors import InputError
 from .parameters import (
     ANNOTATE,
+    CHECK,
     COMPARE,
     EVALUATE,
     FLOWS,
@@ -29,6 +30,7 @@ __all__ = [
     "InputError",
     "Result",
     "annotate",
+    "check",
     "compare",
     "evaluate",
     "flows",
@@ -110,4 +112,5 @@ train_poi = _function(TRAIN_POI, dict)
 annotate = _function(ANNOTATE, Result)
 evaluate = _function(EVALUATE, dict)
 inspect = _function(INSPECT, dict)
+check = _function(CHECK, dict)
 sample = _function(SAMPLE, dict)

@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from . import jobs
 from .errors import InputError
-from .parameters import JOBS, Kind, Parameter
+from .parameters import JOBS, VERSION, Kind, Parameter
 from .progress import Figures
 
 _ARGUMENT_OPTIONS: dict[Kind, dict[str, Any]] = {
@@ -48,8 +48,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="celltrail", description="Turn phone-network records into routes on roads."
+        prog="celltrail", description="Turn phone-network records into routes, stays and flows."
     )
+    parser.add_argument("--version", action="version", version=VERSION)
     commands = parser.add_subparsers(dest="job", required=True)
     for job in JOBS.values():
         command = commands.add_parser(job.name, help=job.help, description=job.help)
@@ -71,3 +72,7 @@ def _add_argument(command: argparse.ArgumentParser, parameter: Parameter) -> Non
     else:
         flag = "--" + parameter.name.replace("_", "-")
         command.add_argument(flag, required=parameter.required, **options)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

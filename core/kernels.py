@@ -5,10 +5,31 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 from .folders import cache_folder, code_digest
+from .progress import report_compiling
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _Compiling(event.Listener):
+    """Reports each of our modules as its kernels are compiled."""
+
+    depth = 0  # a kernel compiles those that it calls
+
+    def on_start(self, started: Any) -> None:
+        self.depth += 1
+        if (module := started.data["dispatcher"].py_func.__module__).startswith(__package__):
+            report_compiling(module.rpartition(".")[2].replace("_", " "))
+
+    def on_end(self, ended: Any) -> None:
+        self.depth -= 1
+        if not self.depth:
+            report_compiling("")
+
+
+event.register("numba:compile", _Compiling())  # type: ignore[no-untyped-call]
 
 
 def kernel(function: Function) -> Function:

@@ -10,18 +10,43 @@ Figures = dict[str, float]
 Listener = Callable[[float, str, Figures], None]
 """Receives the share of the job that is done, from 0 to 1, and what is happening now."""
 
+_in_charge: list["Progress"] = []
+
+
+def report_compiling(subject: str) -> None:
+    """Tell the user why the job waits, or with no subject, that it goes on."""
+    for progress in _in_charge[-1:]:
+        progress.report_aside(subject and f"compiling {subject}, only this once")
+
 
 class Progress:
     """A job's channel to whoever started it, and its stopwatch."""
 
     def __init__(self, listener: Listener | None = None) -> None:
         self._listener = listener
+        self._last = 0.0, "Starting"
         self.seconds: dict[str, float] = {}
 
     def report(self, done: float, message: str, **figures: float) -> None:
         """Say how far the job is."""
+        self._last = done, message
         if self._listener:
             self._listener(done, message, figures)
+
+    @contextmanager
+    def in_charge(self) -> Iterator[None]:
+        """Have `report_compiling`, from any thread, go to this job's listener."""
+        _in_charge.append(self)
+        try:
+            yield
+        finally:
+            _in_charge.remove(self)
+
+    def report_aside(self, remark: str) -> None:
+        """Repeat the last report with a remark, or with none."""
+        done, message = self._last
+        if self._listener:
+            self._listener(done, f"{message} ({remark})" if remark else message, {})
 
     def total_s(self) -> float:
         """Return the time of all phases that have ended."""

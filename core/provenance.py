@@ -1,10 +1,9 @@
 """The note that a training leaves in its model."""
 
 from datetime import UTC, datetime
-from importlib.metadata import version
 from typing import Any
 
-from .parameters import Job
+from .parameters import VERSION, Job
 from .settings import Settings
 
 
@@ -12,7 +11,7 @@ def provenance(job: Job, settings: Settings, done: dict[str, Any]) -> dict[str, 
     """Return what was done and how. No file or user is named."""
     return {
         "date": datetime.now(UTC).date().isoformat(),
-        "version": version("celltrail"),
+        "version": VERSION,
         "job": job.name,
         "settings": {p.name: getattr(settings, p.name) for p in job.parameters if p.limits},
         **done,

@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from qgis.core import QgsCoordinateReferenceSystem, QgsLineSymbol, QgsProject
-from qgis.PyQt.QtCore import QCoreApplication, QEventLoop
+from qgis.core import QgsProject
+from qgis.PyQt.QtCore import QEventLoop
 from qgis.PyQt.QtWidgets import QDockWidget
 from qgis.utils import iface, plugins
 
@@ -32,18 +32,9 @@ def main(town: Path) -> None:
     iface.mainWindow().findChild(QDockWidget, "Browser").hide()  # makes room for the legend
     project = QgsProject.instance()
     project.setFileName(str(town / "demo.qgz"))
-    roads = iface.addVectorLayer(f"{town / 'roads.osm.pbf'}|layername=lines", "", "ogr")
-    roads.setName("Roads")
-    roads.renderer().setSymbol(QgsLineSymbol.createSimple({"color": "#c4c4c4", "width": "0.25"}))
-    iface.layerTreeView().refreshLayerSymbology(roads.id())
-    QCoreApplication.processEvents()  # in which QGIS gives the project its first layer's CRS
-    project.setCrs(QgsCoordinateReferenceSystem("EPSG:3857"), adjustEllipsoid=True)
-
     dock = plugins["celltrail"].dock
-    files = {"towers": "towers.csv", "records": "records.csv", "truth": "true_routes.csv"}
-    dock.choices.replace(
-        {name: str(town / file) for name, file in files.items()} | {"roads": roads.id()}
-    )
+    dock.sample.use(town)
+    dock.choices.choose("records", str(town / "records.csv"))
     dock.show()
     dock.case_study.choices.update(CARELESS)
     click(dock.case_study.runner, "Compare")
@@ -51,7 +42,6 @@ def main(town: Path) -> None:
     dock.choices.choose("records", str(town / "days.csv"))
     click(dock.match.runner, "Match")
     print(dock.match.result.counts.text(), flush=True)
-    dock.choices.choose("pois", str(town / "pois.csv"))
     click(dock.places.runner, "Annotate")
     dock.flows.choices.choose("factor", PEOPLE_PER_PHONE)
     click(dock.flows.runner, "Count flows")

@@ -18,6 +18,7 @@ from .evaluate_box import EvaluateBox
 from .flows_page import FlowsPage
 from .match_page import MatchPage
 from .places_page import PlacesPage
+from .sample_box import SampleBox
 
 
 class Dock(QgsDockWidget):
@@ -32,11 +33,15 @@ class Dock(QgsDockWidget):
         self.flows = FlowsPage(iface, self.choices, self.match.result)
         self.case_study = CasePage(iface, self.choices)
         self.places = PlacesPage(iface, self.choices)
+        self.sample = SampleBox(iface, self.choices)
+        self.sample.chosen.connect(self.match.runner.buttons["Match"].click)
         self.engine = EngineBox()
         self.engine.changed.connect(self.match.inspect_inputs)
         self.tabs = QTabWidget()
         self.tabs.setDocumentMode(True)
-        self._add_page("Match", self.match, self.evaluate).addWidget(self.engine)
+        first_page = self._add_page("Match", self.sample, self.match, self.evaluate)
+        first_page.addWidget(self.engine)
+        self.engine.missed.connect(lambda: first_page.insertWidget(0, self.engine))
         self._add_page("Flows", self.flows)
         self._add_page("Case study", self.case_study)
         self._add_page("Places", self.places)

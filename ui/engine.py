@@ -13,6 +13,8 @@ from qgis.PyQt.QtNetwork import QNetworkProxy
 from .errors import JobError
 
 PYTHON_SETTING = "celltrail/python"
+PLUGIN = Path(__file__).resolve().parents[1]
+NO_WINDOW = 0x08000000 if os.name == "nt" else 0  # or Windows would open a console for each child
 
 # These point at QGIS's own libraries and data, which the engine's must not load.
 _QGIS_VARIABLES = ("PYTHON", "PROJ_", "GDAL", "QT")
@@ -22,15 +24,15 @@ _THREAD_VARIABLES = {"OMP_WAIT_POLICY": "PASSIVE", "OPENBLAS_NUM_THREADS": "1"}
 
 def python() -> Path:
     """Return the engine's interpreter: the user's choice, or that of the plugin's `.venv`."""
-    default = Path(__file__).resolve().parents[1] / ".venv"
-    default /= "Scripts/python.exe" if os.name == "nt" else "bin/python"
-    path = Path(QgsSettings().value(PYTHON_SETTING) or default)
+    path = Path(QgsSettings().value(PYTHON_SETTING) or python_in(PLUGIN / ".venv"))
     if not path.is_file():
-        raise JobError(
-            "CellTrail's engine was not found. Install CellTrail in a Python environment of its"
-            " own, as the README shows, and choose that Python in the CellTrail panel."
-        )
+        raise JobError("CellTrail's engine was not found. Set it up in the panel, under Engine.")
     return path
+
+
+def python_in(environment: Path) -> Path:
+    """Return the interpreter of a virtual environment."""
+    return environment / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
 
 def environment() -> dict[str, str]:

@@ -1,53 +1,103 @@
-"""Choosing the Python that runs the engine."""
+"""Setting up the engine, checking it, or choosing the Python that runs it."""
 
 from __future__ import annotations
 
+import sys
+from pathlib import Path
+
 from qgis.core import QgsSettings
 from qgis.gui import QgsCollapsibleGroupBox, QgsFileWidget
-from qgis.PyQt.QtCore import pyqtSignal
+from qgis.PyQt.QtCore import QSignalBlocker, pyqtSignal
 from qgis.PyQt.QtGui import QShowEvent
-from qgis.PyQt.QtWidgets import QFileDialog, QFormLayout
+from qgis.PyQt.QtWidgets import QComboBox, QFileDialog, QFormLayout, QWidget
 
+from ..core.parameters import CHECK
 from . import engine
-from .errors import JobError
+from .errors import CancelledError, JobError
+from .job_runner import JobRunner
+from .run import Run
+from .setup import installation  # QGIS unloads only the packages that an import names like this
+from .task import JobTask
 from .widgets import Status
+
+_DEVICES = {"cpu": "any computer", "cuda": "an NVIDIA GPU"}
+_WARNING = "mIconWarning.svg"
 
 
 class EngineBox(QgsCollapsibleGroupBox):
     """Folded away, unless the engine is missing."""
 
     changed = pyqtSignal()
+    missed = pyqtSignal()
 
     def __init__(self) -> None:
         super().__init__("Engine")
         self.setToolTip("CellTrail works in a Python environment of its own, outside QGIS.")
         self.setSaveCollapsedState(False)
-        self.setCollapsed(True)
-        self.status = Status()
+        self.status, self.source, self.runner = Status(), QComboBox(), JobRunner(of_project=False)
+        self.source.setToolTip("Where the libraries come from, and the room that they take.")
+        for device in list(_DEVICES)[: 1 if sys.platform == "darwin" else 2]:
+            size_gb = installation.SIZES_GB[device]
+            self.source.addItem(f"Download for {_DEVICES[device]}, {size_gb:g} GB", device)
+        self.source.addItem("A folder of wheels, with no network")
+        tooltip = "Install the engine afresh. Any earlier one works until the new one does."
+        self.runner.add_button("Set up", tooltip, self._installation)
+        self.runner.add_button("Check", CHECK.help, lambda: Run(CHECK, {}))
         self.python = QgsFileWidget()
         self.python.setToolTip("The python of an environment in which CellTrail is installed.")
         # A virtual environment's python is a link, whose target knows nothing of the environment.
         self.python.setOptions(QFileDialog.Option.DontResolveSymlinks)
-        self.python.lineEdit().setPlaceholderText("The plugin's .venv")
-        self.python.setFilePath(QgsSettings().value(engine.PYTHON_SETTING, ""))
+        self.python.lineEdit().setPlaceholderText("Or choose one that has CellTrail")
+        content = QWidget()  # opening the box shows all its own children, hidden ones too
+        form = QFormLayout(content)
+        form.setContentsMargins(0, 0, 0, 0)
+        for part in (self.status, self.source, self.runner):
+            form.addRow(part)
+        form.addRow("Python", self.python)
+        QFormLayout(self).addRow(content)
+        self.setCollapsed(True)
         self.python.fileChanged.connect(self._choose)
-        layout = QFormLayout(self)
-        layout.addRow(self.status)
-        layout.addRow("Python", self.python)
+        self.runner.succeeded.connect(self._show_outcome)
+        self.runner.failed.connect(lambda message: self.status.tell(message, _WARNING))
 
     def showEvent(self, event: QShowEvent | None) -> None:
         """Look for the engine, which loading the plugin does not."""
         super().showEvent(event)
-        self._check()
+        self._look()
+
+    def _installation(self) -> installation.Installation:
+        if device := self.source.currentData():
+            return installation.Installation(device)
+        if not (folder := QFileDialog.getExistingDirectory(self, "The folder of wheels")):
+            raise CancelledError
+        return installation.Installation("cpu", Path(folder))
 
     def _choose(self, path: str) -> None:
         QgsSettings().setValue(engine.PYTHON_SETTING, path)
-        self._check()
+        self._look()
         self.changed.emit()
 
-    def _check(self) -> None:
+    def _look(self) -> None:
+        with QSignalBlocker(self.python):
+            self.python.setFilePath(QgsSettings().value(engine.PYTHON_SETTING, ""))
         try:
             self.status.tell(f"Jobs run in {engine.python()}")
-        except JobError as error:
-            self.status.tell(str(error), "mIconWarning.svg")
+            self.runner.buttons["Set up"].setText("Repair")
+        except JobError:
+            self.status.tell(
+                f"CellTrail needs its engine. Set up installs it in {installation.home()}, and"
+                " leaves QGIS as it is.",
+                _WARNING,
+            )
+            self.runner.buttons["Set up"].setText("Set up")
             self.setCollapsed(False)
+            self.missed.emit()
+
+    def _show_outcome(self, task: JobTask) -> None:
+        self._look()
+        if "device" in (summary := task.summary):
+            told = "CellTrail {version} works, on Python {python_version}. It trains on the {}."
+            self.status.tell(told.format(summary["device"].upper(), **summary), "mIconSuccess.svg")
+        else:
+            self.status.tell("The engine is ready.", "mIconSuccess.svg")
+            self.changed.emit()

@@ -10,7 +10,7 @@ from qgis.PyQt.QtCore import pyqtSignal
 from qgis.PyQt.QtWidgets import QHBoxLayout, QProgressBar, QPushButton, QVBoxLayout, QWidget
 
 from .errors import CancelledError, JobError
-from .run import Figures, Run, left_by_cancel
+from .run import Figures, Work, left_by_cancel
 from .task import JobTask
 from .widgets import plain_label, row
 
@@ -24,7 +24,8 @@ class JobRunner(QWidget):
     failed = pyqtSignal(str)  # what to tell the user
     cancelled = pyqtSignal()
 
-    def __init__(self) -> None:
+    def __init__(self, *, of_project: bool = True) -> None:
+        """A job that is `of_project` ends when the project is closed."""
         super().__init__()
         self.task: JobTask | None = None
         self.buttons: dict[str, QPushButton] = {}
@@ -42,9 +43,10 @@ class JobRunner(QWidget):
         for widget in (self._button_row, self._progress_row, self.message):
             layout.addWidget(widget)
         self._set_task(None)
-        QgsProject.instance().cleared.connect(self._abandon)
+        if of_project:
+            QgsProject.instance().cleared.connect(self._abandon)
 
-    def add_button(self, text: str, tooltip: str, prepare: Callable[[], Run]) -> None:
+    def add_button(self, text: str, tooltip: str, prepare: Callable[[], Work]) -> None:
         """Offer a job. `prepare` may raise `JobError`, or `CancelledError` to start nothing."""
         button = QPushButton(QgsApplication.getThemeIcon("mActionStart.svg"), text)
         button.setToolTip(tooltip)
@@ -52,7 +54,7 @@ class JobRunner(QWidget):
         self._button_layout.addWidget(button, 0 if self.buttons else 1)  # the first is the widest
         self.buttons[text] = button
 
-    def start(self, prepare: Callable[[], Run]) -> None:
+    def start(self, prepare: Callable[[], Work]) -> None:
         """Start a job, unless one is running."""
         if self.task:
             return

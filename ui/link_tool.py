@@ -36,4 +36,4 @@ class LinkTool(QgsMapTool):
 
     def _cost(self, link: QgsFeature, point: QgsPointXY) -> float:
         squared, _, _, side = link.geometry().closestSegmentWithContext(point)
-        return float(squared + _SAME_LINE * ((side < 0) != self.keeps_left))
+        return float(squared + _SAME_LINE * (((side or 0) < 0) != self.keeps_left))

@@ -7,6 +7,7 @@ import shutil
 import subprocess  # nosec B404
 import tempfile
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -15,7 +16,7 @@ from weakref import WeakSet
 
 from qgis.core import QgsMessageLog, QgsVectorLayer
 
-from ..core.parameters import UNFINISHED, Job, Kind
+from ..core.parameters import UNFINISHED, VERSION, Job, Kind
 from . import engine, sources
 from .errors import CancelledError, JobError
 
@@ -24,26 +25,50 @@ Figures = dict[str, float]  # the newest point of each curve that the job draws,
 Listener = Callable[[float, str, Figures], None]
 
 _GRACE_S = 3.0  # for a cancelled engine to tidy up before it is killed
-_runs: WeakSet[Run] = WeakSet()
+_runs: WeakSet[Work] = WeakSet()
 
 
-class Run:
-    """One run of a job. Create it where the layers live; `execute` it in any thread."""
+class Work(ABC):
+    """What a task does. Create it where the layers live; `execute` it in any thread."""
 
-    def __init__(self, job: Job, values: Mapping[str, Any]) -> None:
+    def __init__(self, job: Job) -> None:
         self.job = job
-        self._python = engine.python()
-        self._environment = engine.environment()
-        self.out = Path(values["out"]) if "out" in values else None
-        self._values = {name: self._captured(value) for name, value in values.items()}
         self._stop = threading.Event()
         self._executing = threading.Lock()
         _runs.add(self)
 
     def execute(self, report: Listener) -> Summary:
-        """Return the job's summary, or raise `JobError` or `CancelledError`."""
+        """Return the summary, or raise `JobError` or `CancelledError`."""
         try:
-            with self._executing, tempfile.TemporaryDirectory(prefix="celltrail-") as scratch:
+            with self._executing:
+                return self._do(report)
+        except OSError as error:
+            raise JobError(f"{self.job.label}: {error}. Check that the disk has room.") from error
+
+    def cancel(self, *, wait: bool = False) -> None:
+        """Stop, from any thread."""
+        self._stop.set()
+        if wait:
+            with self._executing:
+                pass
+
+    @abstractmethod
+    def _do(self, report: Listener) -> Summary: ...
+
+
+class Run(Work):
+    """One run of a job in the engine."""
+
+    def __init__(self, job: Job, values: Mapping[str, Any]) -> None:
+        super().__init__(job)
+        self._python = engine.python()
+        self._environment = engine.environment()
+        self.out = Path(values["out"]) if "out" in values else None
+        self._values = {name: self._captured(value) for name, value in values.items()}
+
+    def _do(self, report: Listener) -> Summary:
+        try:
+            with tempfile.TemporaryDirectory(prefix="celltrail-") as scratch:
                 parameters = dict(self._values)
                 for name, value in self._values.items():
                     if isinstance(value, sources.Snapshot):
@@ -52,17 +77,8 @@ class Run:
                 if self._stop.is_set():
                     raise CancelledError
                 return self._ask_engine(parameters, scratch, report)
-        except OSError as error:
-            raise JobError(f"The engine could not be run: {error}") from error
         finally:
             self._values.clear()  # snapshots keep their layers' files open
-
-    def cancel(self, *, wait: bool = False) -> None:
-        """Stop the job, from any thread."""
-        self._stop.set()
-        if wait:
-            with self._executing:
-                pass
 
     def _captured(self, value: Any) -> Any:
         if not isinstance(value, QgsVectorLayer):
@@ -82,9 +98,9 @@ class Run:
                 stdout=subprocess.PIPE,
                 stderr=errors,
                 env={**self._environment, "TMPDIR": scratch},
-                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+                creationflags=engine.NO_WINDOW,
             )
-        request = {"job": self.job.name, "parameters": parameters}
+        request = {"version": VERSION, "job": self.job.name, "parameters": parameters}
         steering = threading.Thread(target=self._steer, args=(child, request))
         with child:
             steering.start()
@@ -94,6 +110,11 @@ class Run:
             finally:
                 self._stop.set()
                 steering.join()
+        if ending.get("version", VERSION) != VERSION:
+            raise JobError(
+                f"The engine is CellTrail {ending['version']}, but the plugin is {VERSION}."
+                " Click Repair in the panel, under Engine."
+            )
         if "summary" in ending:
             return dict(ending["summary"])
         self._remove_drafts(is_ours=has_begun and not parameters.get("resume"))
@@ -103,8 +124,8 @@ class Run:
             raise JobError(ending["error"])
         QgsMessageLog.logMessage(log.read_text("utf-8", "replace"), "CellTrail")
         raise JobError(
-            f"The engine stopped unexpectedly (status {child.returncode}). The Log Messages panel"
-            f" has the details. If no job runs, check that {self._python} has CellTrail installed."
+            f"The engine stopped unexpectedly (status {child.returncode}). It may have run out of"
+            " memory. The Log Messages panel has any details, and Check, under Engine, tests it."
         )
 
     def _steer(self, child: subprocess.Popen[bytes], request: dict[str, Any]) -> None:
@@ -144,8 +165,9 @@ def cancel_all() -> None:
 
 
 def _listen(lines: IO[bytes], report: Listener) -> tuple[dict[str, Any], bool]:
-    """Pass on the engine's progress. Return its last word, if any, and whether it had begun."""
-    ending, has_begun = {}, False
+    """Pass on the engine's progress. Return all else that it said, and whether it had begun."""
+    ending: dict[str, Any] = {}
+    has_begun = False
     for line in lines:
         if line.startswith(b"{") and line.endswith(b"\n"):  # not a library's, nor cut short
             message = json.loads(line)
@@ -153,5 +175,5 @@ def _listen(lines: IO[bytes], report: Listener) -> tuple[dict[str, Any], bool]:
                 has_begun = True
                 report(message["done"], message["message"], message.get("figures", {}))
             else:
-                ending = message
+                ending |= message
     return ending, has_begun

@@ -10,7 +10,7 @@ from qgis.PyQt.QtCore import pyqtSignal
 from ..core.parameters import INSPECT
 from . import results
 from .errors import CancelledError, JobError
-from .run import Figures, Run, Summary
+from .run import Figures, Summary, Work
 
 
 class JobTask(QgsTask):
@@ -21,7 +21,7 @@ class JobTask(QgsTask):
 
     _started: ClassVar[set[JobTask]] = set()  # Python would collect a task that only QGIS holds
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Work) -> None:
         # A mere preview is worth no question when QGIS quits, nor a notice (QGIS 3.26 and later).
         unasked = QgsTask.Flag.CanCancel | QgsTask.Flag.CancelWithoutPrompt
         unasked |= getattr(QgsTask.Flag, "Silent", unasked)

@@ -100,7 +100,7 @@ def portable(source: Any, what: str) -> Layer:
 def _read_files(spark: SparkSession, source: str, what: str) -> Spread:
     path = Path(source.partition("|")[0])
     files = result_files(path, what) if path.is_file() else files_in(source)
-    sources = [str(Path(file).absolute()) for file in files or [source]]
+    sources = [str(file.absolute()) for file in files or [Path(source)]]
     with open_database() as database:
         first = open_table(database, sources[0], what)
         fields = [f"c{i} string" for i in range(len(first.columns))]

@@ -3,7 +3,8 @@
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -46,7 +47,11 @@ def open_session(settings: Settings, source: Any = None) -> Iterator["SparkSessi
     except ImportError:
         raise InputError("Spark is not installed. Install the extra celltrail[spark].") from None
     running = source.sparkSession if is_spark_frame(source) else SparkSession.getActiveSession()
-    with nullcontext(running) if running else _new_session(settings.spark) as session:
+    own = nullcontext(running) if running else _new_session(settings.spark)
+    with warnings.catch_warnings(), own as session:
+        warnings.filterwarnings(
+            "ignore", "PySpark does not yet fully support pandas"
+        )  # we use Arrow
         try:
             yield session
         except PySparkException as error:  # raised by an executor that read a file
@@ -99,9 +104,9 @@ def on_each_share(
     """
     sent = shares.context.broadcast(task)
 
-    def guarded(number: int, items: Iterator[Item]) -> list[Made | InputError]:
+    def guarded(number: int, items: Iterable[Item]) -> list[Made | InputError]:
         try:
-            return [work(sent.value, number, items)]
+            return [work(sent.value, number, iter(items))]
         except InputError as error:  # Spark would try again, and then bury it in a Java trace
             return [error]
 

@@ -99,7 +99,7 @@ def _snap(counts: pd.DataFrame, links: pa.Table) -> pd.DataFrame:
 def _near_links(counts: pd.DataFrame, links: pa.Table) -> pd.DataFrame:
     lon, lat = counts[["lon", "lat"]].to_numpy().T
     projection = Projection.around(lon, lat)
-    points = shapely.points(projection.to_metres(lon, lat))
+    points = np.asarray(shapely.points(projection.to_metres(lon, lat)))
     lines = shapely.from_wkb(links["geometry"].to_numpy())
     lines = shapely.transform(lines, lambda lonlat: projection.to_metres(*lonlat.T))
     row, link = shapely.STRtree(lines).query(points, "dwithin", _OPPOSITE_M)

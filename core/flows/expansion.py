@@ -27,7 +27,7 @@ class Expansion(NamedTuple):
         """Return the weights of persons, who are numbered from 1 among the users, if any."""
         if self.known.empty:
             return np.full(len(person), self.usual)
-        return self.known.reindex(users).to_numpy(float, na_value=self.usual)[person - 1]
+        return np.array(self.known.reindex(users).fillna(self.usual), float)[person - 1]
 
 
 def expansion_of(

@@ -77,10 +77,12 @@ def _write_omx(zones: pd.DataFrame, pairs: pd.DataFrame, path: Path) -> None:
 
     ids, shape = pd.Index(zones["zone_id"]), (len(zones),) * 2
     with h5py.File(path, "w") as file:
-        file.attrs["OMX_VERSION"], file.attrs["SHAPE"] = np.bytes_("0.2"), np.int32(shape)
+        file.attrs["OMX_VERSION"], file.attrs["SHAPE"] = np.bytes_("0.2"), np.array(shape, np.int32)
         data, lookup = file.create_group("data"), file.create_group("lookup")
         are_numbers = ids.str.fullmatch(r"0|[1-9]\d{0,8}").all()
-        lookup["zone_id"] = np.int32(ids) if are_numbers else np.array([i.encode() for i in ids])
+        lookup["zone_id"] = (
+            np.array(ids, np.int32) if are_numbers else np.array([i.encode() for i in ids])
+        )
         for name, (rows, period) in _matrices(pairs).items():
             matrix = np.zeros(shape)
             cells = tuple(ids.get_indexer(pd.Index(rows[end])) for end in ("origin", "destination"))

@@ -88,7 +88,9 @@ def calendar_of(start_ms: Ints, end_ms: Ints, timezone: str, settings: Settings)
 
     by_quarter = pd.Series(np.bincount(start_ms // _QUARTER_MS - first, minlength=len(clock)))
     by_date = by_quarter.groupby(clock.normalize()).sum()
-    weekend = pd.DatetimeIndex(by_date.index[by_date >= _LEAST_DAY * by_date.max()]).day_of_week >= 5
+    weekend = (
+        pd.DatetimeIndex(by_date.index[by_date >= _LEAST_DAY * by_date.max()]).day_of_week >= 5
+    )
     days = int((~weekend).sum()), int(weekend.sum())
     return Calendar(first, np.asarray(slot), _parts_of_times(settings), days)
 

@@ -34,8 +34,7 @@ class Travellers(NamedTuple):
 
     def take(self, which: Ints) -> "Travellers":
         """Return some of them."""
-        trip_id, *arrays = self
-        return Travellers(trip_id.take(which), *(values[which] for values in arrays))
+        return Travellers._make([self.trip_id.take(which), *(own[which] for own in self[1:])])
 
 
 def read_travellers(result: Stored) -> tuple[Travellers, "pd.Index[str]"]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -73,7 +73,7 @@ class LegCounter:
     def count(self, pieces: Iterable[Piece]) -> Passes:
         """Tally some pieces."""
         volumes, speeds = Tally(1, self.fewest), Tally(2, self.fewest)
-        selected = [np.zeros(0, np.int64)]
+        selected: list[Ints] = [np.zeros(0, np.int64)]
         for piece in pieces:
             legs, trips = self._legs(piece.legs), piece.trips
             trip, link = self._rows(legs, trips)
@@ -124,7 +124,7 @@ class LegCounter:
         return trip_row[trip.indices.to_numpy()], link_row[link.indices.to_numpy()]
 
     @cached_property
-    def _links(self) -> "pd.Index[str]":
+    def _links(self) -> Any:
         """Unlike Arrow's look-up, this builds its hash table only once."""
         return pd.Index(self.link_id.to_pylist(), dtype=object)
 

@@ -29,7 +29,7 @@ class GivenZones(NamedTuple):
     def locate(self, lonlat: Floats) -> Ints:
         """Return the first zone that holds each position, or `OUTSIDE`."""
         which, distinct = pd.factorize(lonlat @ [1, 1j])  # trips of cells share few positions
-        tree = shapely.STRtree(shapely.points(distinct.real, distinct.imag))
+        tree = shapely.STRtree(np.asarray(shapely.points(distinct.real, distinct.imag)))
         found, position = tree.query(self.shape, "intersects")
         zone = np.full(len(distinct), OUTSIDE)
         located, first = np.unique(position, return_index=True)
@@ -50,7 +50,8 @@ class Hexagons(NamedTuple):
         odd_x, odd_y = np.floor(x) + 0.5, 2 * np.floor(y / 2) + 1
         to_even = (x - even_x) ** 2 + (_ROW * (y - even_y)) ** 2
         to_odd = (x - odd_x) ** 2 + (_ROW * (y - odd_y)) ** 2
-        return np.where(to_even <= to_odd, even_x + 1j * even_y, odd_x + 1j * odd_y) + 0  # no -0
+        code = np.where(to_even <= to_odd, even_x + 1j * even_y, odd_x + 1j * odd_y)
+        return np.asarray(code + 0)  # which turns -0 into 0
 
     def shapes(self, code: NDArray[np.complex128]) -> Shapes:
         """Return the outlines of hexagons, in longitude and latitude."""

@@ -4,9 +4,11 @@ import importlib
 from collections.abc import Mapping
 from typing import Any
 
+from .. import faults
 from ..parameters import JOBS
 from ..progress import Listener, Progress
-from ..settings import check
+from ..settings import Settings
+from ..settings import check as checked
 
 Summary = dict[str, Any]
 """What a job reports when it ends. It converts to JSON."""
@@ -14,10 +16,25 @@ Summary = dict[str, Any]
 
 def run(name: str, given: Mapping[str, Any], listener: Listener | None = None) -> Summary:
     """Run a job, importing only what that job needs."""
-    settings = check(JOBS[name], given)
-    progress = Progress(listener)
-    summary: Summary = importlib.import_module(f".{JOBS[name].identifier}", __package__).run(
-        settings, progress
-    )
+    try:
+        return _run_once(name, given, listener)
+    except Exception as error:
+        if faults.cleared_damaged_kernels(error):
+            return _run_once(name, given, listener)
+        if problem := faults.explained(error):
+            raise problem from error
+        raise
+
+
+def settings_for(name: str, given: Mapping[str, Any]) -> Settings:
+    """Return the checked settings of a run."""
+    return checked(JOBS[name], given)
+
+
+def _run_once(name: str, given: Mapping[str, Any], listener: Listener | None) -> Summary:
+    settings, progress = settings_for(name, given), Progress(listener)
+    with progress.in_charge():
+        job = importlib.import_module(f".{JOBS[name].identifier}", __package__)
+        summary: Summary = job.run(settings, progress)
     seconds = {phase: round(total, 4) for phase, total in progress.seconds.items()}
     return {"job": name, **summary, "seconds": seconds}

@@ -65,7 +65,7 @@ def _annotate_here(
     around, inputs = read_inputs(settings, progress)
     progress.report(0.15, "Preparing")
     with progress.phase("prepare"):
-        scene = Scene(inputs, settings.homes, model and model.memory)
+        scene = Scene(inputs, settings.homes, model.memory if model else None)
         scene.check_near()
         scene.scale_errors(scene.visits.labelled(), model)
         annotator = Annotator(scene, model, settings.threads)

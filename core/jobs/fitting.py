@@ -88,7 +88,7 @@ def fit(
         folds, cells, used, is_cut, counts = data = _read(settings, network)
 
     with torch.random.fork_rng([]), torch_threads(settings.threads):
-        progress.report(0, "Preparing the held-out trips (slow only the first time)")
+        progress.report(0, "Preparing the held-out trips")
         with progress.phase("prepare"):
             rng = np.random.default_rng([settings.seed, Standing.of(stopped or start).steps])
             torch.manual_seed(rng.integers(2**31))

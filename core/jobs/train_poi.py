@@ -36,7 +36,7 @@ def run(settings: Settings, progress: Progress) -> Summary:
     device, rng = find_device(settings.device), np.random.default_rng(settings.seed)
     around, inputs = read_inputs(settings, progress)
     scene = Scene(inputs, settings.homes, None)
-    progress.report(0.05, "Preparing the examples (slow only the first time)")
+    progress.report(0.05, "Preparing the examples")
     with torch.random.fork_rng([]), torch_threads(settings.threads):
         torch.manual_seed(settings.seed)
         with progress.phase("prepare"):

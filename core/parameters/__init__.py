@@ -7,7 +7,7 @@ This package runs inside QGIS too, so it needs only the standard library.
 from .common import UNFINISHED
 from .evaluation import EVALUATE
 from .flows import FLOWS, PERIODS, PURPOSES
-from .inputs import INSPECT, SAMPLE
+from .inputs import CHECK, INSPECT, SAMPLE
 from .kinds import Job, Kind, Parameter
 from .matching import MATCH, STAYS
 from .places import ANNOTATE, TRAIN_POI
@@ -17,6 +17,7 @@ from .training import TRAIN
 
 __all__ = [
     "ANNOTATE",
+    "CHECK",
     "COMPARE",
     "EVALUATE",
     "FLOWS",
@@ -35,11 +36,14 @@ __all__ = [
     "TRAIN",
     "TRAIN_POI",
     "UNFINISHED",
+    "VERSION",
     "Job",
     "Kind",
     "Parameter",
     "Role",
 ]
+
+VERSION = "0.1.0"  # plugin and engine work together only if theirs agree
 
 JOBS = {
     job.name: job
@@ -55,5 +59,6 @@ JOBS = {
         ANNOTATE,
         INSPECT,
         SAMPLE,
+        CHECK,
     )
 }

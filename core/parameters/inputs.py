@@ -1,4 +1,4 @@
-"""The jobs that show and make inputs."""
+"""The jobs that show and make inputs, and the one that needs none."""
 
 from .common import OVERWRITE, READING, SEED, TOWERS
 from .kinds import Job, Kind, Parameter
@@ -20,6 +20,12 @@ INSPECT = Job(
         TOWERS,
         *READING,
     ),
+)
+CHECK = Job(
+    "check",
+    "Check the engine",
+    "Loads every library, compiles what the matchers need, and matches one made-up trip.",
+    (),
 )
 SAMPLE = Job(
     "sample",

@@ -127,7 +127,8 @@ def _visits(scene: Scene, poi: Ints, rankings: Rankings) -> pd.DataFrame:
     visits = pd.Series(scene.user).groupby(poi).agg(visits="size", users="nunique")
     chances = pd.Series(np.r_[np.ones(len(label)), rankings.chance[is_real]])
     expected = chances.groupby(np.r_[label, rankings.poi[is_real]]).sum().rename("expected_visits")
-    return visits.join(expected, how="outer").drop(UNKNOWN, errors="ignore")
+    both: pd.DataFrame = visits.join(expected, how="outer")
+    return both.drop(UNKNOWN, errors="ignore")
 
 
 def _regions(regions: Regions) -> pd.DataFrame:

@@ -84,7 +84,7 @@ class Stored:
                 yield from (pa.table(batch).rename_columns(names) for batch in reader)
 
     def _open(self, path: Path) -> None:
-        if not os.path.isfile(path):  # noqa: PTH113 (unlike pathlib's, this never raises)
+        if not os.path.exists(path):  # noqa: PTH110 (unlike pathlib's, this never raises)
             raise InputError(f"{path} does not exist. Check the path.")
         self.name, self.path = path.name, path
         with self._reading():
@@ -109,7 +109,7 @@ class Stored:
         try:
             yield
         except (sqlite3.Error, OSError, RuntimeError, pa.ArrowInvalid):  # GDAL's are RuntimeErrors
-            raise InputError(f"{self.name} cannot be opened. {self._cure}") from None
+            raise InputError(f"{self.name} cannot be opened as a result. {self._cure}") from None
 
 
 def _as_arrow(layer: Any) -> pa.Table:

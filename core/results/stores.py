@@ -5,7 +5,6 @@ import os
 import shutil
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ import pyarrow as pa
 
 from ..errors import InputError
 from ..outputs import check_target, work_folder
-from ..parameters import Job
+from ..parameters import VERSION, Job
 from ..settings import Settings
 from .geopackage import write_geopackage
 from .parquet import count_rows, read_parquet
@@ -67,15 +66,12 @@ class Store:
             return {"tables": {name: pa.concat_tables(t) for name, t in self._held.items()}}
         files, folder = self.parts.keep_only(parts), self.parts.folder
         kept = {
-            layer: {
-                "folder": f"{self._out.stem}.{layer}.parquet",
-                "rows": sum(map(count_rows, own)),
-            }
-            for layer, own in files.items()
-            if layer in beside
+            layer: self._out.with_suffix(f".{layer}.parquet") for layer in files if layer in beside
         }
         if kept:
-            self.note(beside=json.dumps(kept))
+            rows = {layer: sum(map(count_rows, files[layer])) for layer in kept}
+            noted = {layer: {"folder": kept[layer].name, "rows": rows[layer]} for layer in kept}
+            self.note(beside=json.dumps(noted))
         streamed = {
             name: map(read_parquet, own) for name, own in files.items() if name not in bulky
         }
@@ -88,7 +84,7 @@ class Store:
             if ending in self._companions:
                 self._companions[ending].rename(target)
         draft.replace(self._out)
-        folders = {layer: str(self._out.with_name(kept[layer]["folder"])) for layer in kept}
+        folders = {layer: str(path) for layer, path in kept.items()}
         return {"out": str(self._out)} | ({"beside": folders} if kept else {})
 
 
@@ -113,7 +109,7 @@ def _new_store(work: Path | None, job: Job, settings: Settings) -> Store:
     store = Store(settings.out, work)
     store.note(
         format_version=str(FORMAT_VERSION),
-        version=version("celltrail"),
+        version=VERSION,
         job=job.name,
         settings=given,
     )

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from .. import limits
 from ..projection import Projection
 from .links import Links, cut_into_links
 from .pieces import Pieces, cut_into_pieces
@@ -22,5 +23,7 @@ def build_network(ways: Ways, projection: Projection | None = None) -> Network:
     """Build the network of these ways, on a map of its own unless one is given."""
     projection = projection or Projection.around(ways.lon, ways.lat)
     links = cut_into_links(ways, projection)
+    cure = "Check its CRS, or cut it down to the records' area."
+    limits.check_limit("The road network", links.length_m.sum() / 1000, limits.ROAD_KM, "km", cure)
     states = legal_states(links, ways.restrictions)
     return Network(projection, links, states, cut_into_pieces(links, states))

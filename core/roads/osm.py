@@ -10,6 +10,7 @@ import numpy as np
 import osmium
 import pyarrow as pa
 
+from .. import limits
 from ..arrays import owners_of, starts_of
 from ..errors import InputError
 from .classes import CLASS_NUMBER, limit_kmh
@@ -40,9 +41,16 @@ def osm_file(path: Path) -> osmium.io.File:
     return osmium.io.File(path.absolute(), _FORMATS[path.suffix.lower()])
 
 
+def check_osm_size(path: Path) -> None:
+    """Refuse a file whose nodes would not fit in memory."""
+    size, cure = path.is_file() and path.stat().st_size, "Cut out the area, as osmium extract does."
+    limits.check_limit(path.name, size, limits.LOADED_BYTES, "bytes", cure)
+
+
 @contextmanager
 def reading_osm(path: Path) -> Iterator[None]:
-    """Explain osmium's errors."""
+    """Refuse a file that is too large, and explain osmium's errors."""
+    check_osm_size(path)
     try:
         yield
     except (RuntimeError, osmium.InvalidLocationError) as error:

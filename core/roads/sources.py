@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..settings import Settings
 from .cache import cached_network
 from .network import Network
-from .osm import is_osm, read_osm
+from .osm import check_osm_size, is_osm, read_osm
 from .ways import Ways
 
 
@@ -31,6 +31,7 @@ def load_network(settings: Settings) -> tuple[Network, dict[str, int]]:
 
 
 def _osm_network(path: Path) -> Network:
+    check_osm_size(path)
     try:
         with path.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()

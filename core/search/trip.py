@@ -102,7 +102,8 @@ def _follow(task: Task, stretch: Fixes, work: Workspace) -> _Attempt:
     if attempt.end <= attempt.first:
         return attempt
     followed = _followed(attempt.missed)
-    if followed < len(stretch) or 2 * attempt.missed.sum() >= len(stretch):
+    ends_short = attempt.missed[-2:].all()
+    if followed < len(stretch) or ends_short or 2 * attempt.missed.sum() >= len(stretch):
         attempt = _attempt(task, stretch, _SECOND_TRY, work)
         if attempt.end <= attempt.first or _followed(attempt.missed) < len(stretch):
             return _attempt(task, stretch[:followed], task.first_try, work)  # no way on from there

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from .. import limits
 from ..parameters import PERIODS
 from ..settings import Settings
 from .ids import identifier
@@ -15,7 +16,6 @@ from .roles import Roles, missing, plain
 from .screening import check_size, screened
 from .table import Table
 
-_MOST_COUNTS = 500_000
 _COMPASS = ("north", "northeast", "east", "southeast", "south", "southwest", "west", "northwest")
 _LETTERS = ("n", "ne", "e", "se", "s", "sw", "w", "nw")
 _HEADINGS = {
@@ -43,7 +43,7 @@ class CountTable(NamedTuple):
 
 def read_counts(table: Table, roles: Roles, settings: Settings) -> CountTable:
     """Read points with a number of vehicles."""
-    check_size(table, "counts", _MOST_COUNTS)
+    check_size(table, "counts", limits.COUNTS)
     if "count" not in roles:
         raise missing(table, "counts", "the number of vehicles", "count")
     if not Positions.exist(table, roles):

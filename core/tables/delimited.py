@@ -7,6 +7,7 @@ import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, TextIO
@@ -15,7 +16,7 @@ from ..errors import InputError
 from .database import Database, literal
 from .header import HEADER_SEARCH_ROWS, find_header
 from .roles import WKT_SHAPES, find_wkt
-from .table import Table
+from .table import Table, check_width
 
 _SEPARATORS = ",;\t| "
 _HEAD_CHARACTERS = 1 << 17
@@ -33,6 +34,7 @@ def open_delimited(database: Database, path: Path, view: str) -> Table:
     if not header.columns:
         raise InputError(f"{path.name} is empty. Choose a file with a header and rows.")
 
+    check_width(path.name, header.columns)
     count = len(header.columns)
     text = _Text(path, separator, header.first_row, count)
     types = ", ".join(f"f{i}: 'VARCHAR'" for i in range(count + 1))
@@ -86,7 +88,8 @@ class _Text(NamedTuple):
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
         with _open(self.path) as file:
-            reader = csv.reader(file, delimiter=self.separator)
+            lines = iter(partial(file.readline, 2 * _BUFFER_BYTES), "")  # one may have no end
+            reader = csv.reader(lines, delimiter=self.separator)
             yield from ((reader.line_num, r) for r in islice(reader, self.first_row, None) if r)
 
 

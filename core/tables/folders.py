@@ -4,11 +4,10 @@ import glob
 from collections.abc import Collection
 from pathlib import Path
 
+from .. import limits
 from ..errors import InputError
 from .roles import plain
 from .table import Table
-
-MOST_FILES = 10_000
 
 
 def files_of(source: str, suffixes: Collection[str]) -> list[Path]:
@@ -22,8 +21,7 @@ def files_of(source: str, suffixes: Collection[str]) -> list[Path]:
         is_marked = any(part.startswith("_") for part in parts)
         if path.suffix.lower() in suffixes and not is_marked and path.is_file():
             files.append(path)
-        if len(files) > MOST_FILES:
-            raise InputError(f"{source} has over {MOST_FILES:,} files. Join them into fewer.")
+        limits.check_limit(source, len(files), limits.FILES, "files", "Join them into fewer.")
     return sorted(files)
 
 

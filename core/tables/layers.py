@@ -7,7 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from .. import limits
 from ..errors import InputError
+
+_TOO_LARGE = "Save it as CSV or Parquet, or cut it down to the area."
 
 
 class Layer(NamedTuple):
@@ -33,6 +36,10 @@ def from_file(path: Path, layer: str | None, usual: str) -> Layer:
     from . import workbooks
 
     is_workbook = path.suffix.lower() in workbooks.SUFFIXES
+    if is_workbook:
+        workbooks.check_unpacked_size(path)
+    elif path.suffix.lower() != ".gpkg":  # of which only one layer is read
+        limits.check_limit(path.name, path.stat().st_size, limits.LOADED_BYTES, "bytes", _TOO_LARGE)
     try:
         names = list(pyogrio.list_layers(path)[:, 0])
         layer = layer or (usual if usual in names else None)
@@ -47,6 +54,8 @@ def from_file(path: Path, layer: str | None, usual: str) -> Layer:
             header, cells = workbooks.read_sheet(path, layer)
             rows = range(header.first_row + 1, header.first_row + len(cells) + 1)
             return _layer(header.columns, cells.columns, rows, None, None, "row")
+        features = pyogrio.read_info(path, layer=layer)["features"]
+        limits.check_limit(path.name, features, limits.FEATURES, "features", _TOO_LARGE)
         meta, data = pyogrio.read_arrow(
             path, layer=layer, read_geometry=False, return_fids=True, datetime_as_string=True
         )

@@ -7,6 +7,7 @@ import pandas as pd
 import shapely
 from numpy.typing import NDArray
 
+from .. import limits
 from ..arrays import Floats
 from ..errors import InputError
 from ..settings import Settings
@@ -34,7 +35,7 @@ class PoiTable(NamedTuple):
 
 def read_pois(table: Table, roles: Roles, settings: Settings) -> PoiTable:
     """Read POIs. Without a column of ids, they are named by their feature ids or rows."""
-    check_size(table, "POIs")
+    check_size(table, "POIs", limits.POIS)
     if not Positions.exist(table, roles):
         raise missing(table, "pois", "the position", "lat" if "lon" in roles else "lon")
     slots = roles.get("activity", [])

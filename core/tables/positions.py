@@ -53,12 +53,15 @@ class Positions:
         return table.has_geometry or ("lon" in roles and "lat" in roles)
 
     def rows(self, rows: str) -> str:
-        """Return SQL that adds `lon` and `lat` to the rows, NULL if missing, 0, 0 or impossible."""
+        """Return SQL that adds `lon` and `lat` to the rows, NULL if missing, 0, 0 or impossible.
+
+        They are rounded as `project` rounds, so that a table gives the same in any CRS.
+        """
         return extend(
             rows,
             f"{self._point} AS point",
             f"{_on_earth('point.lon', 'point.lat')} AND (point.lon, point.lat) != (0, 0) AS placed",
-            "if(placed, point.lon, NULL) AS lon, if(placed, point.lat, NULL) AS lat",
+            ", ".join(f"if(placed, round(point.{a}, 8), NULL) AS {a}" for a in ("lon", "lat")),
         )
 
     def refuse(self) -> NoReturn:

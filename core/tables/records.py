@@ -13,6 +13,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import pyarrow as pa
 
+from .. import limits
 from ..arrays import Bools, Floats, Ints, starts_of
 from ..errors import InputError
 from ..settings import Settings
@@ -248,6 +249,13 @@ class Records:
                 noun = "trips" if self.cut else "users"
                 form = " Here a trip's id is user/trip." if self._per_user else ""
                 raise InputError(f"{self.name} has none of the chosen {noun}. Check only.{form}")
+            limits.check_limit(
+                f"One {'trip' if self.cut else 'user'} of {self.name}",
+                tracks["size"].to_numpy().max(initial=0),
+                limits.TRACK_RECORDS,
+                "records",
+                "Check which column is taken for its id, or split the records by month.",
+            )
             stream = cursor.sql(
                 f"""SELECT time_s, cell, lon, lat FROM kept SEMI JOIN {chosen} USING (track)
                 ORDER BY track, time_s, cell, lon, lat""",

@@ -1,29 +1,30 @@
-"""Setting rows aside, for the tables that are read whole: stays, POIs and visits."""
+"""Setting rows aside, for the tables that are read whole."""
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
+from .. import limits
 from ..arrays import Bools
 from ..errors import InputError
 from .table import Table
 
-MOST_ROWS = 5_000_000
+if TYPE_CHECKING:
+    import pandas as pd
 
 
-def check_size(table: Table, what: str, most: int = MOST_ROWS) -> None:
+def check_size(table: Table, what: str, most: int) -> None:
     """Refuse a table that is empty, or too large to hold in memory."""
     [(rows,)] = table.query(f"SELECT count(*) FROM (FROM {table.rows} LIMIT {most + 1})")
     if not rows:
         raise InputError(f"{table.name} has no rows. Choose a table of {what}.")
-    if rows > most:
-        raise InputError(f"{table.name} has over {most:,} rows. Split it by area or by user.")
+    limits.check_limit(table.name, rows, most, "rows", "Split it by area or by user.")
 
 
 def screened(
-    rows: pd.DataFrame, faults: Mapping[str, Bools]
-) -> tuple[pd.DataFrame, dict[str, int]]:
+    rows: "pd.DataFrame", faults: Mapping[str, Bools]
+) -> tuple["pd.DataFrame", dict[str, int]]:
     """Return the rows that have no fault, and count the others by their first."""
     reason = np.select([*faults.values()], np.arange(len(faults)), len(faults))
     counts = zip(faults, np.bincount(reason, minlength=len(faults)).tolist(), strict=False)

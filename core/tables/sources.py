@@ -9,13 +9,14 @@ from typing import Any, TypeVar
 
 import duckdb
 
+from .. import limits
 from ..errors import InputError
 from ..settings import Settings
 from . import delimited, layers
 from .database import Database, literal, open_database
 from .folders import files_of, joined
 from .roles import WKT_SHAPES, Roles, assign, find_wkt
-from .table import HEAD_ROWS, Table
+from .table import HEAD_ROWS, Table, check_width
 
 Read = TypeVar("Read")
 
@@ -38,6 +39,7 @@ def open_table(database: Database, source: Any, what: str) -> Table:
         return _from_files(database, files, path.name, what)
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the path.")
+    _check_bytes([path], path.name)
     if path.is_file() and path.suffix.lower() in _DELIMITED:
         return delimited.open_delimited(database, path, what)
     if path.suffix.lower() in _PARQUET:
@@ -71,7 +73,13 @@ def result_files(path: Path, layer: str) -> list[Path]:
     return Stored(str(path), "match").files(layer)
 
 
+def _check_bytes(files: list[Path], name: str) -> None:
+    size = sum(file.stat().st_size for file in files)
+    limits.check_limit(name, size, limits.STREAMED_BYTES, "bytes", "Split it, or use spark.")
+
+
 def _from_files(database: Database, files: list[Path], name: str, view: str) -> Table:
+    _check_bytes(files, name)
     if all(file.suffix.lower() in _PARQUET for file in files):
         return _from_parquet(database, files, name, view)
     tables = [open_table(database, file, f"{view}_{n}") for n, file in enumerate(files)]
@@ -99,7 +107,7 @@ def _from_parquet(database: Database, files: list[Path], name: str, view: str) -
             f"SELECT value FROM parquet_kv_metadata({paths[0]}) WHERE key = 'geo'"
         ).fetchone()
     except duckdb.Error:
-        raise InputError(f"{name} is not whole Parquet. Export it again.") from None
+        raise InputError(f"{name} is not a whole Parquet file. Export it again.") from None
     geo = json.loads(metadata[0]) if metadata else {}
     fields, geometry, crs = [], None, None
     for i, (column, kind) in enumerate(zip(relation.columns, relation.types, strict=True), 1):
@@ -123,6 +131,7 @@ def _typed(
     noun: str,
 ) -> Table:
     """Make the view of a source whose fields, given as name, SQL and type, are not all text."""
+    check_width(name, [column for column, _, _ in fields])
     texts = {column: _text(field, kind) for column, field, kind in fields}
     if FID_COLUMN in texts:
         fid, noun = texts.pop(FID_COLUMN), "feature"

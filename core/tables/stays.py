@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from .. import limits
 from ..settings import Settings
 from .ids import identifier
 from .numbers import number
@@ -31,7 +32,7 @@ class StayTable(NamedTuple):
 
 def read_stays(table: Table, roles: Roles, settings: Settings) -> StayTable:
     """Read stays that have one time, or a start and an end."""
-    check_size(table, "stays")
+    check_size(table, "stays", limits.STAYS)
     ends = ("start", "end") if {"start", "end"} <= roles.keys() else ("time",)
     for role, needed in {"user_id": "the user", ends[0]: "the time"}.items():
         if role not in roles:

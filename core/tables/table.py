@@ -9,10 +9,17 @@ from typing import Any, NoReturn
 import duckdb
 import pyarrow as pa
 
+from .. import limits
 from ..errors import InputError
 from .database import Database, literal
 
 HEAD_ROWS = 200
+
+
+def check_width(name: str, columns: list[str]) -> None:
+    """Refuse a table with more columns than any real one has."""
+    cure = "Check its separator and line ends, or keep only the columns that are needed."
+    limits.check_limit(name, len(columns), limits.COLUMNS, "columns", cure)
 
 
 @dataclass(frozen=True)
@@ -88,6 +95,9 @@ class Table:
         """Explain damage, which may show in any query. DuckDB's words could name a person."""
         try:
             yield
+        except duckdb.OutOfMemoryException:
+            self.damage()  # which raises if a line without an end is the cause
+            raise
         except (duckdb.InvalidInputException, duckdb.IOException) as error:
             if "Could not write" in str(error):
                 [(folder,)] = self.query("SELECT parse_dirpath(current_setting('temp_directory'))")

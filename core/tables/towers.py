@@ -5,6 +5,7 @@ from typing import NoReturn
 
 import pyarrow as pa
 
+from .. import limits
 from ..arrays import Floats
 from ..errors import InputError
 from ..settings import Settings
@@ -13,6 +14,7 @@ from .ids import identifier
 from .numbers import number
 from .positions import Positions
 from .roles import Roles, missing, plain
+from .screening import check_size
 from .table import Table
 
 _SAME_PLACE_DEG = 1e-4  # about 10 m: one mast, rounded in two ways
@@ -50,6 +52,7 @@ class Towers:
             raise missing(table, "towers", "the cell's id", "cell_id")
         if not Positions.exist(table, roles):
             raise missing(table, "towers", "the position", "lat" if "lon" in roles else "lon")
+        check_size(table, "towers", limits.TOWERS)
         self.table = table
         self._id = identifier(table, roles["cell_id"])
         self._positions = Positions(table, roles, settings.crs)
@@ -77,8 +80,6 @@ class Towers:
                 FROM tower_rows),
             (SELECT sum(copies) FILTER (conflict), sum(copies - 1) FILTER (NOT conflict)
                 FROM tower_ids)""")
-        if not rows:
-            raise InputError(f"{table.name} has no rows. Choose a table of towers.")
         if no_id > rows / 2:
             table.refuse(
                 f"({self._id}) IS NULL",

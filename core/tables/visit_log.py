@@ -3,17 +3,18 @@
 import numpy as np
 import pandas as pd
 
+from .. import limits
 from ..settings import Settings
 from .ids import identifier
 from .roles import Roles, missing
-from .screening import MOST_ROWS, check_size
+from .screening import check_size
 from .table import Table
 from .times import Times
 
 
 def read_visit_log(table: Table, roles: Roles, settings: Settings, timezone: str) -> pd.DataFrame:
     """Return `poi_id` and `time_s`, either of which may be missing in a row."""
-    check_size(table, "visits", 4 * MOST_ROWS)
+    check_size(table, "visits", limits.VISITS)
     if "poi_id" not in roles:
         raise missing(table, "visits", "the POI", "poi_id")
     poi = identifier(table, roles["poi_id"])

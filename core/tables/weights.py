@@ -2,11 +2,12 @@
 
 import pandas as pd
 
+from .. import limits
 from ..settings import Settings
 from .ids import identifier
 from .numbers import number
 from .roles import Roles, missing
-from .screening import MOST_ROWS, check_size, screened
+from .screening import check_size, screened
 from .table import Table
 
 
@@ -14,7 +15,7 @@ def read_weights(
     table: Table, roles: Roles, settings: Settings
 ) -> tuple[str, "pd.Series[float]", dict[str, int]]:
     """Return the table's name, the weights by user, and the rows set aside."""
-    check_size(table, "weights", 10 * MOST_ROWS)
+    check_size(table, "weights", limits.WEIGHTS)
     for role, needed in {"user_id": "the user", "weight": "the weight"}.items():
         if role not in roles:
             raise missing(table, "weights", needed, role)

@@ -9,12 +9,20 @@ from pathlib import Path
 import pyarrow as pa
 import pyogrio
 
+from .. import limits
 from ..errors import InputError
 from .header import HEADER_SEARCH_ROWS, Header, find_header
 from .roles import is_known
 
 SUFFIXES = {".ods", ".xlsx"}
 _DATE = re.compile(r"\d{4}[-/]\d\d[-/]\d\d")  # as GDAL spells a cell that is a date
+
+
+def check_unpacked_size(path: Path) -> None:
+    """Refuse a workbook that is too large once unzipped. GDAL tells of one that is damaged."""
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as book:
+        size = sum(member.file_size for member in book.infolist())
+        limits.check_limit(path.name, size, limits.UNPACKED_BYTES, "bytes", "Save it as CSV UTF-8.")
 
 
 def only_table(path: Path, sheets: list[str]) -> str | None:

@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 import shapely
 
+from .. import limits
 from ..errors import InputError
 from ..flows.matrices import OUTSIDE_ID
 from ..flows.zones import GivenZones
@@ -15,13 +16,12 @@ from .roles import Roles
 from .screening import check_size, screened
 from .table import Table
 
-_MOST_ZONES = 500_000
 _POLYGONS = (shapely.GeometryType.POLYGON, shapely.GeometryType.MULTIPOLYGON)
 
 
 def read_zones(table: Table, roles: Roles, settings: Settings) -> GivenZones:
     """Read polygons. Without a column of ids, they are named by their feature ids or rows."""
-    check_size(table, "zones", _MOST_ZONES)
+    check_size(table, "zones", limits.ZONES)
     no_polygons = InputError(f"{table.name} has no polygons. Choose a layer of zones.")
     if not table.has_geometry:
         raise no_polygons

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 
+from ..parameters import VERSION
 from ..progress import Progress
 from ..results import route_layers
 from ..results.parts import Parts
@@ -83,7 +83,7 @@ class Recipe:
     @cached_property
     def _digest(self) -> str:
         settings = vars(self.settings) | {"threads": None}
-        return digest_of(version("celltrail"), self.whole, settings, self.network, self.model)
+        return digest_of(VERSION, self.whole, settings, self.network, self.model)
 
     @cached_property
     def _cutter(self) -> Cutter:

@@ -85,7 +85,7 @@ def test_stays_and_their_places_equal_one_machines(spark, town, tmp_path, assert
     truth = pd.read_csv(town / "true_stays.csv").reset_index(names="stay_id")
     truth.assign(poi_id=truth.poi_id[::2], lon=truth.lon + 2e-4).to_csv(tmp_path / "half.csv")
     given = {"stays": tmp_path / "half.csv", "pois": town / "pois.csv"}
-    celltrail.train_poi(**given, minutes=0.05, out=(model := tmp_path / "places.safetensors"))
+    celltrail.train_poi(**given, minutes=0.1, out=(model := tmp_path / "places.safetensors"))
     for more in ({"model": model}, {"stays": tmp_path / "stays.gpkg"}):
         out = tmp_path / f"{next(iter(more))} places.gpkg"
         there = celltrail.annotate(**given | more, spark=MASTER, out=out)

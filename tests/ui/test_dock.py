@@ -169,7 +169,7 @@ def test_without_an_engine_the_dock_asks_for_its_python(dock, user, town, tmp_pa
     dock.choices.choose("towers", town["towers"])
     user.show_dock()
     assert not dock.engine.isCollapsed()
-    assert "engine was not found" in dock.engine.status.label.text()
+    assert "needs its engine" in dock.engine.status.label.text()
     status = dock.match.inputs["towers"].status.label
     user.wait(lambda: "engine was not found" in status.text())
 

@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,7 @@ def stuck_job(dock, user, town, records_layer, fake_engine, tmp_path, monkeypatc
     """Start a job that writes a draft and then ignores Cancel, and return its process id."""
     monkeypatch.setattr(run, "_GRACE_S", 0.1)
     fake_engine(f"""cd '{tmp_path}' && mkdir .celltrail-ours && touch .celltrail-ours/out.gpkg
-        touch "$TMPDIR/spill" && echo $$ >pid
+        mkdir out.gpkg.unfinished && touch "$TMPDIR/spill" && echo $$ >pid
         echo '{{"done": 0.5, "message": "Stuck"}}' && exec sleep 600""")
     dock.choices.replace({**town, "out": str(tmp_path / "out.gpkg")})
     user.pick_layer("records", records_layer)
@@ -40,6 +41,16 @@ def test_an_engine_that_ignores_cancel_is_killed_and_tidied_after(dock, user, st
     with pytest.raises(ProcessLookupError):
         os.kill(stuck_job, 0)
     assert [folder.name for folder in tmp_path.glob(".celltrail-*")] == [".celltrail-theirs"]
+    assert not (tmp_path / "out.gpkg.unfinished").exists()
+
+
+def test_a_killed_engine_is_one_message_and_leaves_no_copy(
+    dock, user, stuck_job, tmp_path, scratch
+):
+    os.kill(stuck_job, signal.SIGKILL)
+    user.wait(lambda: not dock.match.runner.task)
+    assert "stopped unexpectedly (status -9)" in user.messages()[0]
+    assert [*scratch.iterdir(), *tmp_path.glob("out.gpkg*"), *tmp_path.glob(".celltrail*")] == []
 
 
 def test_unloading_ends_jobs_and_removes_the_algorithms(plugin, stuck_job, scratch):

@@ -5,6 +5,7 @@ import zipfile
 from pathlib import Path
 
 import celltrail
+from celltrail.core.parameters import VERSION
 
 ROOT = Path(celltrail.__file__).resolve().parent
 REQUIRED = "name description version qgisMinimumVersion author email about tracker repository"
@@ -17,10 +18,9 @@ def test_the_zip_meets_the_plugin_repositorys_rules(tmp_path):
     with zipfile.ZipFile(path) as archive:
         files = [Path(name) for name in archive.namelist()]
         metadata.read_string(archive.read("celltrail/metadata.txt").decode())
-        pyproject = archive.read("celltrail/pyproject.toml").decode()
 
     assert {file.parts[0] for file in files} == {"celltrail"}
     assert Path("celltrail/LICENSE") in files
     assert not [file for file in files if "tests" in file.parts or file.suffix in (".pyc", ".sh")]
     assert all(metadata["general"][key] for key in [*REQUIRED.split(), "homepage"])
-    assert f'version = "{metadata["general"]["version"]}"' in pyproject
+    assert metadata["general"]["version"] == VERSION

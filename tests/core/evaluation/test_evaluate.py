@@ -188,8 +188,8 @@ def test_a_model_needs_a_folder_for_its_plot():
     ("more", "message"),
     [
         ("--routes none.gpkg", "none.gpkg does not exist"),
-        ("--routes roads.osm", "roads.osm has no layer trips"),
-        ("--routes truth.gpkg", "truth.gpkg has no layer trips"),
+        ("--routes roads.osm", "roads.osm cannot be opened as a result"),
+        ("--routes truth.gpkg", "truth.gpkg cannot be opened as a result"),
         ("--routes .", "GeoPackage that match wrote"),
         ("--truth others.csv", "others.csv has the truth of no trip in o.gpkg"),
         ("--truth swapped.csv", "not swapped"),

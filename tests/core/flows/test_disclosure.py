@@ -94,6 +94,6 @@ def test_visits_per_poi_are_withheld_in_both_jobs(street):
     stays = pd.DataFrame(visits, columns=["user_id", "poi_id", "lon"])
     stays = stays.assign(lat=40, time=1_704_700_000 + 600 * stays.index)
     places = celltrail.annotate(stays=stays, pois=pois)
-    assert places["poi_visits"].poi_id.tolist() == ["shop"]
+    assert places["poi_visits"][["poi_id", "visits", "users"]].values.tolist() == [["shop", 5, 5]]
     shown = street.flows(places=places, factor=10)["poi_visits"]
     assert shown[["poi_id", "visits", "sampled"]].to_numpy().tolist() == [["shop", 50, 5]]

@@ -30,7 +30,7 @@ def test_without_labels_the_nearest_wins_and_a_far_stay_gets_none(street):
     assert (second.poi_id, second.rank, second.distance_m) == ("bar", 2, 55)
     lead = np.log(first.probability / second.probability)
     assert first.by_distance - second.by_distance == pytest.approx(lead, abs=0.03)
-    assert result["poi_visits"][["poi_id", "visits", "users"]].values.tolist() == [["cafe", 1, 1]]
+    assert result.summary["withheld"]["pois"] == {"rows": 1, "sampled": 1, "of": 1}
 
 
 def test_a_tower_grade_stay_among_200_shops_is_not_sure(street):

@@ -92,6 +92,34 @@ def test_a_stray_record_up_a_side_street_makes_no_detour(sketch):
     assert result["records"].outlier.tolist() == [False] * 3 + [True] + [False] * 3
 
 
+def test_a_record_20_km_off_is_set_aside(sketch):
+    sketch.grid(8)
+    result = sketch.match([*along(0, 700, 1400), (1500, 20_000), *along(2100, 2800, 3500)], 70)
+    assert set(line(sketch, result)[:, 1]) == {0}
+    assert result.summary["set_aside"] == {"impossible jump": 1}
+
+
+def test_an_isolated_road_nearest_to_a_record_is_not_used(sketch):
+    sketch.way((0, 0), (8000, 0))
+    sketch.way((3800, 200), (4200, 200))
+    result = sketch.match([*along(2000, 3000), (4000, 210), *along(5000, 6000)], 100)
+    assert abs(line(sketch, result)[:, 1]).max() <= 1
+
+
+def test_rows_whose_time_runs_backwards_are_driven_in_the_order_of_time(sketch):
+    sketch.way((0, 0), (4000, 0))
+    x = line(sketch, sketch.match(along(500, 1500, 2500, 3500), [360, 240, 120, 0]))[:, 0]
+    assert x[0] > 2900 > 1100 > x[-1]
+
+
+def test_no_route_turns_where_roads_cross_without_a_shared_vertex(sketch):
+    sketch.way((-2000, 0), (600, 0))
+    sketch.way((0, -600), (0, 2000))
+    sketch.way((600, 0), (0, -600))
+    result = sketch.match([(-2000, 0), (-1000, 0), (0, 0), (0, 1000), (0, 2000)], 200)
+    assert corners(sketch, result)[1:-1] == [[600, 0], [0, -600]]
+
+
 def test_ping_pong_makes_no_u_turn(sketch):
     sketch.grid(8)
     result = sketch.match(along(0, 600, 1200, 600, 1200, 1800, 1200, 1800, 2400, 3000), 45)

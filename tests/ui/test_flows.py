@@ -1,0 +1,118 @@
+import json
+
+import pytest
+from qgis import processing
+from qgis.core import (
+    QgsCoordinateReferenceSystem,
+    QgsPointXY,
+    QgsProject,
+    QgsRectangle,
+    QgsVectorLayer,
+)
+from qgis.gui import QgsMapMouseEvent
+from qgis.PyQt.QtCore import QEvent, QPoint
+from qgis.PyQt.QtGui import QImage
+from qgis.PyQt.QtWidgets import QFileDialog
+
+from celltrail.ui import results
+
+
+@pytest.fixture
+def matched(dock, user, drives):
+    dock.choices.replace({**drives, "method": "search"})
+    user.match()
+    return results.file_of(dock.match.result.layers["routes"])
+
+
+@pytest.fixture
+def page(dock, user, matched):
+    user.click(dock.flows.runner, "Count flows")
+    assert user.messages() == []
+    return dock.flows
+
+
+def ticked():
+    root = QgsProject.instance().layerTreeRoot()
+    return [node.name() for node in root.findLayers() if node.isVisible()]
+
+
+def choose(box, text):
+    box.setCurrentText(text)
+    box.activated.emit(box.currentIndex())
+
+
+def test_flows_are_drawn_by_period_and_exported(page, user, tmp_path, monkeypatch):
+    result = page.result
+    assert "Sampled person trips: 40 in 1 day" in result.counts.text()
+    assert ticked() == ["Link volumes"]
+    assert {10, 20} <= set(user.drawn("Link volumes", "day"))
+    legend = result.layers["link_volumes"].renderer().legendSymbolItems()
+    assert legend[0].label().endswith("person trips")
+    choose(result.period, "Weekday evening peak")
+    assert user.drawn("Link volumes", "day") == []
+
+    choose(result.period, "10:00 to 11:00, average day")
+    choose(result.view, "Desire lines")
+    assert ticked() == ["Desire lines", "Zones"]
+    assert user.drawn("Desire lines", "trips") == [10] * 4
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "od"), "PNG"))
+    result.export_button.click()
+    assert QImage(str(tmp_path / "od.png")).width() > 2000
+
+
+def test_a_click_selects_the_direction_on_its_side(page, user, qgis_iface):
+    canvas = qgis_iface.mapCanvas()
+    canvas.setDestinationCrs(QgsCoordinateReferenceSystem("EPSG:4326"))
+    canvas.setExtent(QgsRectangle(9.99, 49.99, 10.04, 50.03))
+    road = canvas.getCoordinateTransform().transform(QgsPointXY(10.008, 50))
+
+    def origins_at(pixels_south):
+        at = QPoint(round(road.x()), round(road.y()) + pixels_south)
+        page.result.tool.canvasReleaseEvent(
+            QgsMapMouseEvent(canvas, QEvent.Type.MouseButtonRelease, at)
+        )
+        user.wait(lambda: not page.runner.task)
+        assert page.result.summary["selected"] == 10
+        [line] = page.result.layers["desire_lines"].getFeatures()
+        return round(line.geometry().asPolyline()[0].x(), 2)
+
+    page.result.select_button.click()
+    assert [origins_at(3), origins_at(-3)] == [10, 10.03]
+    page.back_button.click()
+    assert "selected" not in page.result.summary
+    assert ticked() == ["Link volumes"]
+
+
+def test_counts_and_withholding_are_reported(dock, user, matched, tmp_path):
+    counts = tmp_path / "counts.csv"
+    counts.write_text("lon;lat;count\n10,03;50,005;2000\n10,03;50,015;2000\n")
+    dock.choices.choose("counts", str(counts))
+    dock.flows.choices.update({"factor": 100.0, "fewest_people": 15})
+    user.click(dock.flows.runner, "Count flows")
+    told = dock.flows.result.counts.text()
+    assert "Withheld, as from fewer than 15 people" in told
+    assert "Counts compared: 1, slope 1.00, 100% with GEH under 5" in told
+    assert "no published volume: 1" in told
+    assert dock.flows.result.plots.count() == 1
+
+
+def test_without_a_result_the_page_says_what_to_do(dock, user):
+    user.click(dock.flows.runner, "Count flows")
+    assert "on the Match page first" in user.messages()[0]
+
+
+def test_a_large_result_is_drawn_close_up_and_as_flows_first(dock, user, drives, monkeypatch):
+    monkeypatch.setattr(results, "_MANY_FEATURES", 30)
+    dock.choices.replace({**drives, "method": "search"})
+    user.match()
+    user.wait(lambda: dock.flows.result.shown)
+    assert ticked() == ["Link volumes"]
+    assert not dock.match.result.layers["routes"].isInScaleRange(100_000)
+
+
+def test_processing_counts_flows(plugin, matched, tmp_path):
+    values = {"routes": matched, "out": "TEMPORARY_OUTPUT", "export": str(tmp_path / "model")}
+    outputs = processing.run("celltrail:flows", values)
+    links = json.loads(outputs["summary"])["links"]
+    assert QgsVectorLayer(outputs["link_volumes"]).featureCount() == links > 5
+    assert (tmp_path / "model" / "od.omx").exists()

@@ -1,0 +1,1 @@
+"""Setting up the engine in a Python environment of its own."""

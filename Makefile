@@ -4,6 +4,8 @@ QGIS ?= $(firstword $(wildcard .qgis/bin/qgis) $(shell command -v qgis) \
 	$(wildcard /Applications/QGIS*.app/Contents/MacOS/QGIS) .qgis/bin/qgis)
 INSTALL = .venv/bin/python -m pip --quiet
 WITH_QGIS = $(filter .qgis/%,$(QGIS))
+# Spark's tests need Java.
+OWN_JAVA = $(if $(shell java -version 2>&1 | grep -E 'version "(1[7-9]|2[0-9])'),,.java/bin/java)
 DESKTOP = scripts/desktop "$(QGIS)"
 
 .PHONY: demo engine test test-core test-ui lint zip bench pins pretrain
@@ -16,8 +18,8 @@ engine: .venv/engine.done
 
 test: test-core test-ui
 
-test-core: .venv/dev.done
-	.venv/bin/python -m pytest tests --ignore tests/ui
+test-core: .venv/dev.done $(OWN_JAVA)
+	$(if $(OWN_JAVA),JAVA_HOME="$(CURDIR)/.java/lib/jvm") .venv/bin/python -m pytest tests --ignore tests/ui
 
 # With a cache of its own, so that both halves can compile at once under `make -j2 test`.
 test-ui: .venv/dev.done .qgis/pytest.done
@@ -54,6 +56,11 @@ pretrain: engine
 .venv/dev.done: .venv/engine.done
 	$(INSTALL) install --editable '.[dev]'
 	touch $@
+
+.java/bin/java:
+	$(if $(shell command -v micromamba),,$(error The tests need Java 17 or later, or micromamba))
+	micromamba create --quiet --yes --prefix "$(CURDIR)/.java" --override-channels \
+		--channel conda-forge openjdk=17
 
 .qgis/bin/qgis:
 	scripts/install-qgis

@@ -1,13 +1,21 @@
 """What the plugin adds to QGIS, and takes away again."""
 
-from qgis.core import QgsApplication
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from qgis.core import QgsApplication, QgsSettings
 from qgis.gui import QgisInterface
-from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtCore import Qt, QTimer
 from qgis.PyQt.QtWidgets import QAction
 
-from .ui.dock import Dock
 from .ui.provider import Provider
 from .ui.run import cancel_all
+
+if TYPE_CHECKING:
+    from .ui.dock import Dock
+
+_WAS_OPEN = "celltrail/panel_was_open"
 
 
 class CellTrailPlugin:
@@ -16,7 +24,21 @@ class CellTrailPlugin:
     def __init__(self, iface: QgisInterface) -> None:
         self._iface = iface
         self._provider = Provider()
-        self.dock: Dock | None = None
+        self._dock: Dock | None = None
+        self.action: QAction | None = None
+
+    @property
+    def dock(self) -> Dock:
+        """The panel. It is built on first use, so that QGIS starts without that delay."""
+        if self._dock is None:
+            from .ui.dock import Dock
+
+            self._dock = dock = Dock(self._iface)
+            self._iface.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, dock)
+            self._iface.mainWindow().restoreDockWidget(dock)
+            dock.hide()
+            dock.setToggleVisibilityAction(self.action)
+        return self._dock
 
     def initProcessing(self) -> None:
         """Add the algorithms. `qgis_process` calls only this."""
@@ -25,24 +47,33 @@ class CellTrailPlugin:
             registry.addProvider(self._provider)
 
     def initGui(self) -> None:
-        """Add the algorithms, the dock, and the button that shows it."""
+        """Add the algorithms, and the button that shows the dock."""
         self.initProcessing()
-        self.dock = Dock(self._iface)
-        self._iface.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.dock)
-        self.dock.hide()
-        self._action = QAction(self._provider.icon(), "CellTrail", self.dock)
-        self._action.setToolTip("CellTrail: turn phone-network records into routes")
-        self.dock.setToggleVisibilityAction(self._action)
-        self._iface.addToolBarIcon(self._action)
-        self._iface.addPluginToVectorMenu("&CellTrail", self._action)
+        self.action = QAction(self._provider.icon(), "CellTrail", self._iface.mainWindow())
+        self.action.setToolTip("CellTrail: turn phone-network records into routes and flows")
+        self.action.triggered.connect(self._open_first)
+        self._iface.addToolBarIcon(self.action)
+        self._iface.addPluginToVectorMenu("&CellTrail", self.action)
+        if QgsSettings().contains(_WAS_OPEN):
+            QTimer.singleShot(0, self.action.trigger)
 
     def unload(self) -> None:
         """End every job and remove all that was added."""
         cancel_all()
         QgsApplication.processingRegistry().removeProvider(self._provider)
-        if self.dock:
-            self._iface.removePluginVectorMenu("&CellTrail", self._action)
-            self._iface.removeToolBarIcon(self._action)
-            self._iface.removeDockWidget(self.dock)
-            self.dock.deleteLater()
-            self.dock = None
+        if self.action:
+            QgsSettings().remove(_WAS_OPEN)
+            self._iface.removePluginVectorMenu("&CellTrail", self.action)
+            self._iface.removeToolBarIcon(self.action)
+            self.action.deleteLater()
+        if self._dock:
+            if not self._dock.isHidden():
+                QgsSettings().setValue(_WAS_OPEN, True)
+            self._iface.removeDockWidget(self._dock)
+            self._dock.deleteLater()
+        self.action = self._dock = None
+
+    def _open_first(self) -> None:
+        """Once there is a dock, it follows the button by itself."""
+        if self._dock is None:
+            self.dock.setUserVisible(True)

@@ -142,11 +142,11 @@ def plugin(qgis_iface, qgis_processing, project, scratch, qtbot):
     plugin = celltrail.classFactory(qgis_iface)
     plugin.initGui()
     yield plugin
-    if plugin.dock:
+    if plugin.action:
         plugin.unload()
     QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     qtbot.waitUntil(lambda: not QgsApplication.taskManager().countActiveTasks())
-    QgsSettings().remove(engine.PYTHON_SETTING)
+    QgsSettings().remove("celltrail")
     assert not list(scratch.iterdir()), "a temporary file outlived its job"
 
 

@@ -14,6 +14,9 @@ utils.iface = get_iface()
 utils.available_plugins = ["celltrail"]
 widgets = set(QgsApplication.allWidgets())
 assert utils.loadPlugin("celltrail") and utils.startPlugin("celltrail")
+assert "celltrail.ui.dock" not in sys.modules
+utils.plugins["celltrail"].action.trigger()
+assert "celltrail.ui.dock" in sys.modules
 assert utils.unloadPlugin("celltrail")
 QgsApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
 left = [name for name in sys.modules if name.startswith("celltrail")]
@@ -22,6 +25,6 @@ print("left:", left, flush=True)
 """
 
 
-def test_unloading_leaves_no_module_and_no_widget():
+def test_the_dock_is_built_on_first_use_and_unloading_leaves_no_module_and_no_widget():
     done = subprocess.run([sys.executable, "-c", LOAD_AND_UNLOAD], capture_output=True, text=True)
     assert "left: []" in done.stdout, done.stderr

@@ -20,7 +20,7 @@ from .commands import Commands
 from .pythons import BY_HAND, fetch_python, find_python
 
 SET_UP = Job("set-up", "Set up the engine", "Install the engine in a folder of its own.", ())
-SIZES_GB = {"cpu": 2.0, "cuda": 7.0}  # on disk, rounded up
+SIZES_GB = {"cpu": 2.5, "cuda": 7.0}  # on disk, rounded up
 PINS = engine.PLUGIN / "resources" / "engine.txt"
 
 # PyPI's torch is built for CUDA on Linux and for the CPU elsewhere. The others are PyTorch's own.

@@ -20,7 +20,9 @@ def true_volumes(links: np.ndarray, routes: np.ndarray) -> np.ndarray:
     xy, route = shapely.get_coordinates(routes, return_index=True)
     step = np.flatnonzero(route[1:] == route[:-1])
     steps = shapely.linestrings(np.stack([xy[step], xy[step + 1]], axis=1))
-    middle, ahead = (shapely.line_interpolate_point(links, at, normalized=True) for at in (0.5, 0.51))
+    middle, ahead = (
+        shapely.line_interpolate_point(links, at, normalized=True) for at in (0.5, 0.51)
+    )
     link, near = shapely.STRtree(steps).query(middle, "dwithin", ON_LINK_M)
     along = (shapely.get_coordinates(ahead) - shapely.get_coordinates(middle))[link] @ [1, 1j]
     driven = (xy[step + 1] - xy[step])[near] @ [1, 1j]

@@ -3,8 +3,8 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -80,13 +80,23 @@ def work_folder(out: Path, resume: bool) -> Iterator[Path]:
         try:
             with lock:
                 for left in folder.iterdir():
-                    if left.name != _LOCK and not resume:
+                    is_spill = left.name.startswith("celltrail-")
+                    if left.name != _LOCK and (is_spill or not resume):
                         shutil.rmtree(left) if left.is_dir() else left.unlink()
                 yield folder
                 has_ended = True
         finally:
             if has_ended or not (folder / _KEEP).exists():
                 shutil.rmtree(folder, ignore_errors=True)
+
+
+def rename_all(moves: Mapping[Path, Path]) -> None:
+    """Move files in turn, and back again if one fails. Only the last may replace anything."""
+    with ExitStack() as undoing:
+        for source, target in moves.items():
+            source.replace(target)
+            undoing.callback(target.replace, source)
+        undoing.pop_all()
 
 
 def write_csv(table: "pd.DataFrame", path: Path, encoding: str = "utf-8-sig") -> None:

@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from qgis.PyQt.QtCore import QSize, Qt
-from qgis.PyQt.QtGui import QIcon, QPixmap
+from qgis.PyQt.QtGui import QIcon, QImageReader, QPixmap
 from qgis.PyQt.QtWidgets import QDialog, QLabel, QListWidget, QListWidgetItem, QVBoxLayout
 
 _FILE = Qt.ItemDataRole.UserRole
-_SMOOTH = Qt.TransformationMode.SmoothTransformation
 _SHARE_OF_SCREEN = 0.85  # the most that a plot's window takes
 
 
@@ -36,14 +35,14 @@ class PlotStrip(QListWidget):
     def _thumbnail(self, file: str) -> QIcon:
         """Return a plot's corner. All have one size, so that their names are in line."""
         size = self.iconSize() * self.devicePixelRatioF()
-        plot = QPixmap(file).scaled(size, Qt.AspectRatioMode.KeepAspectRatioByExpanding, _SMOOTH)
+        plot = _scaled(file, size, Qt.AspectRatioMode.KeepAspectRatioByExpanding)
         return QIcon(plot.copy(0, 0, size.width(), size.height()))
 
     def _enlarge(self, item: QListWidgetItem) -> None:
-        plot, ratio = QPixmap(item.data(_FILE)), self.devicePixelRatioF()
+        file, ratio = item.data(_FILE), self.devicePixelRatioF()
         room = self.screen().availableSize() * _SHARE_OF_SCREEN
-        size = plot.size().boundedTo(room) * ratio
-        plot = plot.scaled(size, Qt.AspectRatioMode.KeepAspectRatio, _SMOOTH)
+        size = QImageReader(file).size().boundedTo(room) * ratio
+        plot = _scaled(file, size, Qt.AspectRatioMode.KeepAspectRatio)
         plot.setDevicePixelRatio(ratio)
         picture = QLabel()
         picture.setPixmap(plot)
@@ -52,3 +51,10 @@ class PlotStrip(QListWidget):
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         QVBoxLayout(dialog).addWidget(picture)
         dialog.show()
+
+
+def _scaled(file: str, size: QSize, fit: Qt.AspectRatioMode) -> QPixmap:
+    """Unlike `QPixmap.scaled`, a reader lets our tasks run while it waits for their threads."""
+    reader = QImageReader(file)
+    reader.setScaledSize(reader.size().scaled(size, fit))
+    return QPixmap.fromImage(reader.read())

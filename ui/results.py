@@ -143,7 +143,9 @@ def add_group(layers: list[QgsVectorLayer], name: str) -> None:
     group = QgsLayerTreeGroup(name)
     group.setCustomProperty(_RESULT, result_of(layers[0]))
     for layer in layers:
-        group.addLayer(layer).setExpanded(style_of(layer) in _WITH_LEGEND)
+        node = group.addLayer(layer)
+        node.setExpanded(style_of(layer) in _WITH_LEGEND)
+        node.setItemVisibilityChecked(not _is_slow_to_filter(layer))
     group.setExpanded(False)  # QGIS 3.22 opens a group only on a change
     project.layerTreeRoot().insertChildNode(0, group)
     bring_forward(result_of(layers[0]))
@@ -274,10 +276,15 @@ def show_picked(
     for style, layer in layers.items():
         if style in variables:
             set_variables(layer, **variables[style])
-            if layer.featureCount() > _MANY_FEATURES:  # a style's filter reads every row in view
+            if _is_slow_to_filter(layer):
                 set_shown(layer, bool(trip or routes or stays))
         elif style in _FADED_OPACITY:
             layer.setOpacity(_FADED_OPACITY[style] if trip or routes or stays else 1)
+
+
+def _is_slow_to_filter(layer: QgsVectorLayer) -> bool:
+    """Such a style reads every row in view, so its layer is on only while something is picked."""
+    return style_of(layer).startswith("picked_") and layer.featureCount() > _MANY_FEATURES
 
 
 def set_variables(layer: QgsVectorLayer, **texts: str) -> None:

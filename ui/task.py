@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, ClassVar
 
 from qgis.core import QgsApplication, QgsTask, QgsVectorLayer
-from qgis.PyQt.QtCore import pyqtSignal
+from qgis.PyQt.QtCore import QThreadPool, pyqtSignal
 
 from ..core.parameters import INSPECT
 from . import results
@@ -39,6 +39,15 @@ class JobTask(QgsTask):
 
     def run(self) -> bool:
         """Do the work, in a thread of QGIS's."""
+        # This thread only waits. In QGIS 3.22, two such would fill the pool in which Qt scales
+        # pictures and QGIS draws the map.
+        QThreadPool.globalInstance().releaseThread()
+        try:
+            return self._work()
+        finally:
+            QThreadPool.globalInstance().reserveThread()
+
+    def _work(self) -> bool:
         try:
             self.summary = self._run.execute(self._report)
         except CancelledError:

@@ -120,7 +120,7 @@ def _read_files(spark: SparkSession, source: str, what: str) -> Spread:
 def _as_text(table: Table, model: Table) -> str:
     """Return the query for a table's rows, with the columns of another."""
     geometry = ", ST_AsWKB(geometry::GEOMETRY) AS wkb" * model.has_geometry
-    return f"SELECT {aligned(table, model)} {geometry} FROM {table.rows}"
+    return f"SELECT {aligned(table, model)} {geometry} FROM {table.rows}"  # nosec B608
 
 
 def _packed(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

@@ -78,6 +78,7 @@ def annotate_on_cluster(
     settings: Settings, model: PoiModel | None, store: Store, progress: Progress
 ) -> tuple[Surroundings, dict[int, Annotated]]:
     """Write the parts of the stays and their candidates. Return each one's sums, by its number."""
+    parts = store.shared_parts()
     with (
         open_session(settings, settings.stays) as spark,
         open_spread(spark, settings.stays, "stays") as spread,
@@ -91,7 +92,7 @@ def annotate_on_cluster(
             if "stay_id" not in roles:
                 raise missing(table, "stays", "the stay's id, which a cluster needs", "stay_id")
         around = read_surroundings(settings, reading.timezone, progress)
-        task = _Task(spread.shape, roles, reading, around, model, store.shared_parts())
+        task = _Task(spread.shape, roles, reading, around, model, parts)
 
         def report(share: float) -> None:
             progress.report(0.2 + 0.7 * share, "Annotating")

@@ -39,8 +39,6 @@ def wants_cluster(settings: Settings, source: object) -> bool:
 @contextmanager
 def open_session(settings: Settings, source: Any = None) -> Iterator["SparkSession"]:
     """Yield the session of the data frame or the running program, or else one for this job."""
-    if settings.out is None:
-        raise InputError("On a cluster the result goes to files. Give out, in a shared folder.")
     try:
         from pyspark.errors import PySparkException
         from pyspark.sql import SparkSession

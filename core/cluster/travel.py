@@ -15,7 +15,7 @@ from ..outputs import keep_if_stopped
 from ..parameters import Job
 from ..progress import Progress
 from ..results.parts import Parts
-from ..results.stores import Store, open_store
+from ..results.stores import open_store
 from ..settings import Settings
 from ..tables.places import choose_places, used_cells
 from ..tables.records import Records, Whole, placed_roles
@@ -88,7 +88,7 @@ class SpreadRecords:
         with shape.open(rows) as table:
             places = choose_places(table, roles, self.reading)
             table.query(
-                f"CREATE TABLE given AS SELECT {places.fields} FROM {places.rows(table.rows)}"
+                f"CREATE TABLE given AS SELECT {places.fields} FROM {places.rows(table.rows)}"  # nosec B608
             )
             located = places.locate()
             return whole._replace(cells=places.cells, used=used_cells(table, located, places.cells))
@@ -149,7 +149,8 @@ class ClusterPipeline(Pipeline):
 def open_cluster(job: Job, settings: Settings, progress: Progress) -> Iterator[ClusterPipeline]:
     """Put a job's records on the cluster, and find what only all of them can tell."""
     with ExitStack() as stack:
-        store: Store = stack.enter_context(open_store(job, settings))
+        store = stack.enter_context(open_store(job, settings))
+        store.shared_parts()  # which refuses a result in memory before Spark starts
         progress.report(0, "Starting Spark")
         with progress.phase("start"):
             spark = stack.enter_context(open_session(settings, settings.records))

@@ -75,11 +75,10 @@ class Truth:
 
     def gps(self, trips: TripKeys) -> Batch:
         """Return GPS truth as records, with one track for each trip. Some may be empty."""
-        assert self.traces.time_s is not None
         pairs = self.pairs(trips)
         sizes = np.bincount(pairs.trip, pairs.size, len(trips.trip_id)).astype(np.int64)
         point = ranges_of(pairs.first, pairs.size)
-        time_s, no_cell = self.traces.time_s[point], np.full(len(point), -1, np.int32)
+        time_s, no_cell = np.asarray(self.traces.time_s)[point], np.full(len(point), -1, np.int32)
         lon, lat = self.traces.lonlat[point].T.copy()
         return Batch(trips.trip_id, trips.user_id, starts_of(sizes), time_s, no_cell, lon, lat)
 

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..errors import InputError
+from ..flows.checking import check_counts, plot_counts
 from ..flows.disclosure import publish
 from ..flows.expansion import expansion_of
 from ..flows.exports import GMNS_FILES, MATRIX_FILES, Writers, gmns_writers, matrix_writers
@@ -24,7 +25,7 @@ from ..results import flow_layers
 from ..results.stored import Stored
 from ..results.stores import Store, open_store
 from ..settings import Settings
-from ..tables.counts import read_counts
+from ..tables.counts import CountTable, read_counts
 from ..tables.sources import read_as
 from ..tables.zones import read_zones
 from . import Summary
@@ -115,7 +116,9 @@ class _Flows:
             shown = links.take(volumes.things) if network is None else network
             self.exports |= gmns_writers(shown, layers["link_volumes"])
         if self._counts:
-            self._check_counts(links if network is None else network, layers["link_volumes"])
+            self._check_counts(
+                self._counts, links if network is None else network, layers["link_volumes"]
+            )
 
     def add_matrices(self) -> None:
         """Count the trips between zones, with or without a route."""
@@ -143,15 +146,9 @@ class _Flows:
         self._store.add(poi_visits=flow_layers.visits_layer(pois, visits, calendar))
         self.summary["pois"], self.summary["withheld"]["pois"] = len(visits.things), visits.withheld
 
-    def _check_counts(self, links: pa.Table, volumes: pa.Table) -> None:
-        from ..flows.checking import check_counts, plot_counts
-
-        assert self._counts  # nosec B101
+    def _check_counts(self, counts: CountTable, links: pa.Table, volumes: pa.Table) -> None:
         per_person = self._settings.car_share / self._settings.occupancy
-        rows, figures = check_counts(self._counts, links, volumes, self._calendar, per_person)
+        rows, figures = check_counts(counts, links, volumes, self._calendar, per_person)
         self._store.add(counts=flow_layers.counts_layer(rows))
-        if self._store.work:
-            draft, plot = self._store.companion("counts.png")
-            plot_counts(rows, figures).savefig(draft)
-            figures["plot"] = str(plot)
-        self.summary["counts"] = figures
+        plot = self._store.attach("counts.png", lambda to: plot_counts(rows, figures).savefig(to))
+        self.summary["counts"] = figures | {"plot": plot}

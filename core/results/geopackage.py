@@ -12,12 +12,12 @@ from pyogrio.errors import DataLayerError, DataSourceError
 
 from .columns import geometry_column
 
-# The columns by which the dock looks rows up.
+# The columns by which the dock looks rows up, and whose range QGIS asks for as it adds a layer.
 _INDEXED = {
-    "routes": ("trip_id", "user_id"),
+    "routes": ("trip_id", "user_id", "start", "end"),
     "trips": ("trip_id", "user_id"),
-    "stays": ("stay_id", "user_id"),
-    "links": ("link_id",),
+    "stays": ("stay_id", "user_id", "start", "end"),
+    "link_volumes": ("link_id",),
     "candidates": ("stay_id",),
     **dict.fromkeys(
         ("records", "unmatched", "case_routes", "case_turns", "case_records"), ("trip_id",)
@@ -34,7 +34,7 @@ def write_geopackage(path: Path, layers: Mapping[str, Iterable[pa.Table]]) -> No
             database.execute("PRAGMA synchronous = OFF")  # a draft, until it is renamed
             for layer in _INDEXED.keys() & layers.keys():
                 for column in _INDEXED[layer]:
-                    database.execute(f"CREATE INDEX {layer}_{column} ON {layer} ({column})")
+                    database.execute(f'CREATE INDEX {layer}_{column} ON {layer} ("{column}")')
     except (DataSourceError, DataLayerError, sqlite3.Error) as error:
         raise OSError(str(error)) from error
 

@@ -26,6 +26,7 @@ class Stored:
         self._cure = f"Choose the GeoPackage that {job} wrote."
         self.path: Path | None = None
         self._given: Mapping[str, Any] | None = None
+        self._beside: dict[str, dict[str, Any]] = {}
         self._files: dict[str, list[Path]] = {}
         source = getattr(source, "source", source)  # of the Python API's result
         if isinstance(source, Mapping):
@@ -44,6 +45,17 @@ class Stored:
 
     def files(self, layer: str) -> list[Path]:
         """Return a layer's Parquet files, if it is kept so. Each holds whole users or trips."""
+        if layer in self._beside and layer not in self._files and self.path:
+            folder = self.path.absolute().with_name(self._beside[layer]["folder"])
+            files = sorted(folder.glob("part-*.parquet"))
+            with self._reading():
+                rows = sum(map(count_rows, files)) if files else None
+            if rows != self._beside[layer]["rows"]:
+                raise InputError(
+                    f"{folder} is missing, incomplete or of another run. It holds the {layer} of"
+                    f" {self.name}: copy the two together."
+                )
+            self._files[layer] = files
         return self._files.get(layer, [])
 
     def batches(self, layer: str, columns: list[str] | None = None) -> Iterator[pa.Table]:
@@ -64,8 +76,8 @@ class Stored:
     def _pieces(self, layer: str, columns: list[str] | None) -> Iterator[pa.Table]:
         if self._given is not None:
             yield _as_arrow(self._given[layer])
-        elif layer in self._files:
-            yield from (read_parquet(file, columns) for file in self._files[layer])
+        elif files := self.files(layer):
+            yield from (read_parquet(file, columns) for file in files)
         else:
             import pyogrio
 
@@ -91,18 +103,8 @@ class Stored:
             with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as file:
                 layers = [name for (name,) in file.execute("SELECT table_name FROM gpkg_contents")]
                 self.facts = dict(file.execute("SELECT key, value FROM run"))
-            for layer, kept in json.loads(self.facts.get("beside", "{}")).items():
-                folder = path.absolute().with_name(kept["folder"])
-                self._files[layer] = sorted(folder.glob("part-*.parquet"))
-                if (
-                    not self._files[layer]
-                    or sum(map(count_rows, self._files[layer])) != kept["rows"]
-                ):
-                    raise InputError(
-                        f"{folder} is missing, incomplete or of another run. It holds the {layer}"
-                        f" of {path.name}: copy the two together."
-                    )
-        self.layers = list(dict.fromkeys([*layers, *self._files]))
+        self._beside = json.loads(self.facts.get("beside", "{}"))
+        self.layers = list(dict.fromkeys([*layers, *self._beside]))
 
     @contextmanager
     def _reading(self) -> Iterator[None]:

@@ -2,8 +2,7 @@
 
 import json
 import os
-import shutil
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from ..errors import InputError
-from ..outputs import check_target, work_folder
+from ..outputs import check_target, rename_all, work_folder
 from ..parameters import VERSION, Job
 from ..settings import Settings
 from .geopackage import write_geopackage
@@ -31,7 +30,7 @@ class Store:
 
     def __init__(self, out: Path | None, work: Path | None) -> None:
         self._out, self.work = out, work
-        self.parts = Parts(work) if work else None
+        self.parts = Parts(work.absolute()) if work else None
         self._held: dict[str, list[pa.Table]] = {}
         self._companions: dict[str, Path] = {}
 
@@ -45,15 +44,18 @@ class Store:
         self.add(run=pa.table({"key": list(facts), "value": list(facts.values())}))
 
     def shared_parts(self) -> Parts:
-        """Return the parts under a path that holds in any working folder, for a cluster."""
-        assert self.work  # nosec B101
-        return Parts(self.work.absolute())
+        """Return the parts, for a cluster to write."""
+        if self.parts is None:
+            raise InputError("On a cluster the result goes to files. Give out, in a shared folder.")
+        return self.parts
 
-    def companion(self, ending: str) -> tuple[Path, Path]:
-        """Return the draft of a file that will lie beside the result, and its name there."""
-        assert self.work and self._out and ending in _COMPANIONS  # nosec B101
+    def attach(self, ending: str, write: Callable[[Path], None]) -> str | None:
+        """Write a file that will lie beside the result, if that is a file. Return its path."""
+        if not (self._out and self.work):
+            return None
         self._companions[ending] = self.work / ending
-        return self.work / ending, self._out.with_suffix(f".{ending}")
+        write(self.work / ending)
+        return str(self._out.with_suffix(f".{ending}"))
 
     def finish(
         self, parts: Iterable[int] = (), beside: Collection[str] = (), bulky: Collection[str] = ()
@@ -78,12 +80,10 @@ class Store:
         (draft := folder / self._out.name).unlink(missing_ok=True)  # a killed run's
         write_geopackage(draft, streamed | self._held)
         self._companions |= {f"{layer}.parquet": folder / layer for layer in kept}
-        for ending in _COMPANIONS:
-            if os.path.lexists(target := self._out.with_suffix(f".{ending}")):
-                shutil.move(target, folder / f"replaced-{os.getpid()}.{ending}")
-            if ending in self._companions:
-                self._companions[ending].rename(target)
-        draft.replace(self._out)
+        targets = {ending: self._out.with_suffix(f".{ending}") for ending in _COMPANIONS}
+        away = {old: folder / f"replaced.{e}" for e, old in targets.items() if os.path.lexists(old)}
+        new = {own: targets[ending] for ending, own in self._companions.items()}
+        rename_all({**away, **new, draft: self._out})
         folders = {layer: str(path) for layer, path in kept.items()}
         return {"out": str(self._out)} | ({"beside": folders} if kept else {})
 

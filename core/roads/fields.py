@@ -56,7 +56,7 @@ def read_fields(table: Table, roles: Roles) -> Fields:
 
 def _each(table: Table, column: str, read: Callable[[str], Any]) -> Any:
     """Return an array of what `read` makes of each row's text, calling it once for each value."""
-    query = f"SELECT coalesce({table.sql(column) if column else 'NULL'}, '') FROM {table.rows}"
+    query = f"SELECT coalesce({table.sql(column) if column else 'NULL'}, '') FROM {table.rows}"  # nosec B608
     texts = table.arrow(query).column(0).combine_chunks().dictionary_encode()
     values = np.array([read(_first(text)) for text in texts.dictionary.to_pylist()])
     return values[texts.indices.to_numpy()]
@@ -79,7 +79,7 @@ def _road_class(text: str) -> int:
 def _direction_reader(table: Table, column: str) -> Callable[[str], tuple[bool, bool]]:
     """Return the reader for this column, since conventions differ on what T, F and N mean."""
     field = f"lower({table.sql(column)})" if column else "NULL"
-    given = {text for (text,) in table.query(f"SELECT DISTINCT {field} FROM {table.rows}") if text}
+    given = {text for (text,) in table.query(f"SELECT DISTINCT {field} FROM {table.rows}") if text}  # nosec B608
     cure = (
         "Write yes (as drawn), -1 (against) or no (both ways), or choose another direction in"
         " columns."

@@ -33,7 +33,7 @@ def ways_of(table: Table, roles: Roles, settings: Settings) -> tuple[Ways, dict[
     given_id = table.sql(roles["id"][0]) if "id" in roles else "NULL"
     data = table.arrow(
         f"SELECT coalesce({given_id}, fid, n::VARCHAR) AS id, ST_AsWKB(geometry) AS wkb, n"
-        f" FROM {table.numbered()}"
+        f" FROM {table.numbered()}"  # nosec B608
     )
     shapes = shapely.from_wkb(data["wkb"].to_numpy(), on_invalid="ignore")
     parts, feature = shapely.get_parts(shapes, return_index=True)

@@ -10,7 +10,7 @@ from .. import limits
 from ..parameters import PERIODS
 from ..settings import Settings
 from .ids import identifier
-from .numbers import count
+from .numbers import amount
 from .positions import Positions
 from .roles import Roles, missing, plain
 from .screening import check_size, screened
@@ -49,13 +49,14 @@ def read_counts(table: Table, roles: Roles, settings: Settings) -> CountTable:
     if not Positions.exist(table, roles):
         raise missing(table, "counts", "the position", "lat" if "lon" in roles else "lon")
     positions, text = Positions(table, roles, settings.crs), table.sql(*roles["count"])
+    vehicles = amount(table, roles["count"][0], is_whole=True)
     site, heading, period = (
         identifier(table, roles.get(role)) for role in ("count_id", "heading", "period")
     )
     rows = table.arrow(f"""
-        SELECT n, {site} AS count_id, {count(text)} AS count, lon, lat,
+        SELECT n, {site} AS count_id, {vehicles} AS count, lon, lat,
             coalesce({heading}, '') AS heading, coalesce({period}, '') AS period
-        FROM {positions.rows(table.numbered())} ORDER BY n""").to_pandas()
+        FROM {positions.rows(table.numbered())} ORDER BY n""").to_pandas()  # nosec B608
     periods = _PERIODS | {"": getattr(settings, "count_period", "day")}
     rows["period"] = rows["period"].map(plain).map(periods)
     rows["heading_deg"] = rows.pop("heading").map(_heading_deg)
@@ -74,7 +75,7 @@ def read_counts(table: Table, roles: Roles, settings: Settings) -> CountTable:
         positions.refuse()
     if faults["no count"].mean() > 0.5:
         problem = "has the count {}, and most rows have no number. Choose the count in columns."
-        table.refuse(f"NOT coalesce({count(text)} >= 0, false)", problem, text)
+        table.refuse(f"NOT coalesce({vehicles} >= 0, false)", problem, text)
     rows["count_id"] = rows["count_id"].fillna(rows.pop("n").astype(str))
     return CountTable(table.name, *screened(rows, faults))
 

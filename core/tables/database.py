@@ -40,7 +40,7 @@ def open_database(scratch: Path | None = None) -> Iterator[Database]:
 def extend(rows: str, *stages: str) -> str:
     """Return SQL for the rows with columns added. Each stage may use those of the ones before."""
     for columns in stages:
-        rows = f"(SELECT *, {columns} FROM {rows})"
+        rows = f"(SELECT *, {columns} FROM {rows})"  # nosec B608
     return rows
 
 

@@ -15,10 +15,11 @@ from typing import NamedTuple, TextIO
 from ..errors import InputError
 from .database import Database, literal
 from .header import HEADER_SEARCH_ROWS, find_header
-from .roles import WKT_SHAPES, find_wkt
+from .roles import WKT_SHAPES, find, find_wkt, plain
 from .table import Table, check_width
 
 _SEPARATORS = ",;\t| "
+_BANDICOOT = {"interaction", "correspondentid"}  # its records are one file for each user
 _HEAD_CHARACTERS = 1 << 17
 _BUFFER_BYTES = 4_000_000  # room for a long route as WKT
 
@@ -39,6 +40,10 @@ def open_delimited(database: Database, path: Path, view: str) -> Table:
     text = _Text(path, separator, header.first_row, count)
     types = ", ".join(f"f{i}: 'VARCHAR'" for i in range(count + 1))
     fields = [f"nullif(trim(f{i}), '') AS c{i}" for i in range(count)]
+    columns = header.columns
+    if set(map(plain, columns)) >= _BANDICOOT and not find(columns, "user_id"):
+        columns = [*columns, "user_id"]
+        fields.append(f"{literal(path.name.removesuffix('.gz').rpartition('.')[0])} AS c{count}")
     wkt = find_wkt(header.columns)
     has_wkt = wkt is not None and any(re.search(WKT_SHAPES, line) for line in lines)
     if has_wkt:
@@ -52,8 +57,8 @@ def open_delimited(database: Database, path: Path, view: str) -> Table:
             strict_mode = false, parallel = false, buffer_size = {_BUFFER_BYTES})
         WHERE CASE WHEN trim(f{count}) != '' OR regexp_matches(
             concat({", ".join(f"f{i}" for i in range(count))}), {literal(text.swallowed_row)})
-            THEN error('see _Text.damage') ELSE true END""")
-    return Table(database, path.name, view, header.columns, text.place, text.damage, has_wkt)
+            THEN error('see _Text.damage') ELSE true END""")  # nosec B608
+    return Table(database, path.name, view, columns, text.place, text.damage, has_wkt)
 
 
 class _Text(NamedTuple):

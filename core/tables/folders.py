@@ -6,6 +6,7 @@ from pathlib import Path
 
 from .. import limits
 from ..errors import InputError
+from ..parameters import UNFINISHED
 from .roles import plain
 from .table import Table
 
@@ -16,13 +17,20 @@ def files_of(source: str, suffixes: Collection[str]) -> list[Path]:
     pattern = str(Path(glob.escape(source), "**", "*")) if is_folder else source
     files = []
     for path in map(Path, glob.iglob(pattern, recursive=True)):  # noqa: PTH207 (it may be absolute)
-        # Spark and Hive mark what is not data with a leading underscore.
-        parts = path.relative_to(source).parts if is_folder else [path.name]
-        is_marked = any(part.startswith("_") for part in parts)
-        if path.suffix.lower() in suffixes and not is_marked and path.is_file():
+        within = [path, *path.parents][: len(path.relative_to(source).parts) if is_folder else 1]
+        is_table = path.suffix.lower() in suffixes and path.is_file() and path.stat().st_size
+        if is_table and not any(map(_is_no_input, within)):
             files.append(path)
         limits.check_limit(source, len(files), limits.FILES, "files", "Join them into fewer.")
     return sorted(files)
+
+
+def _is_no_input(path: Path) -> bool:
+    """Tell what Spark and Hive mark as no data, and the parts of our own results."""
+    is_beside = path.is_dir() and path.with_suffix("").with_suffix(".gpkg").is_file()
+    return (
+        path.name.startswith("_") or path.suffix == UNFINISHED or (is_beside and bool(path.suffix))
+    )
 
 
 def aligned(table: Table, first: Table) -> str:
@@ -46,7 +54,7 @@ def joined(tables: list[Table], name: str, view: str) -> Table:
     for table in tables:
         geometry = "geometry" if first.has_geometry and table.has_geometry else "NULL"
         selects.append(
-            f"SELECT {aligned(table, first)}, NULL AS fid, {geometry} AS geometry FROM {table.view}"
+            f"SELECT {aligned(table, first)}, NULL AS fid, {geometry} AS geometry FROM {table.view}"  # nosec B608
         )
     while len(selects) > 1:  # as a tree, because DuckDB limits how deep a query is
         selects = [
@@ -57,15 +65,16 @@ def joined(tables: list[Table], name: str, view: str) -> Table:
 
     def place(row: int) -> str:
         for table in tables:
-            [(rows,)] = table.query(f"SELECT count(*) FROM {table.view}")
+            [(rows,)] = table.query(f"SELECT count(*) FROM {table.view}")  # nosec B608
             if row <= rows:
                 break
             row -= rows
         return f"{table.name}, {table.place(row)}"
 
     def damage() -> str:
+        """Read each in turn, so that the damaged one raises its own error."""
         for table in tables:
-            table.query(f"SELECT count(COLUMNS(*)) FROM {table.view}")  # the damaged one raises
+            table.query(f"SELECT count(COLUMNS(*)) FROM {table.view}")  # nosec B608
         return first.damage()
 
     return Table(

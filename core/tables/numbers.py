@@ -1,6 +1,7 @@
 """Numbers and angles as people write them, parsed in SQL."""
 
 from .database import literal
+from .table import Table
 
 # A space groups digits only in threes. Between others, it may part degrees from minutes.
 _IGNORED = r"['\s\pZ](\d{3})\b|[\s\pZ]*°$"
@@ -27,6 +28,35 @@ def count(text: str) -> str:
     """Return SQL for a number that is most likely whole, so that 1,500 is not one and a half."""
     is_grouped = rf"regexp_full_match({text}, '[1-9]\d{{0,2}}(,\d{{3}})+')"
     return f"if({is_grouped}, {number(text, ',')}, {number(text)})"
+
+
+def amount(table: Table, column: str, is_whole: bool) -> str:
+    """Return SQL for a column's numbers, whose thousands may be set off by commas or points.
+
+    Other values mostly show what the mark in 1,500 means. Failing that, it parts thousands if the
+    amounts are meant to be whole, and decimals if every value has it.
+    """
+    text = table.sql(column)
+    is_open = rf"regexp_full_match({text}, '[1-9]\d{{0,2}}[.,]\d{{3}}')"
+    last_mark = rf"regexp_extract({text}, '([.,])\d+$', 1)"
+    is_repeated = rf"regexp_full_match({text}, '\d+((,\d{{3}}){{2,}}|(\.\d{{3}}){{2,}})')"
+    decimal = f"if({is_repeated}, translate({last_mark}, '.,', ',.'), {last_mark})"
+    [(marks, open_share)] = table.query(
+        f"""SELECT list(DISTINCT {decimal}) FILTER (NOT {is_open} AND {last_mark} != ''),
+            avg({is_open}::INT) FROM {table.rows}"""  # nosec B608
+    )
+    if marks:
+        return number(text, {".": ",", ",": "."}[marks[0]] if len(marks) == 1 else "")
+    if is_whole:
+        return number(f"if({is_open}, translate({text}, '.,', ''), {text})")
+    if 0 < (open_share or 0) < 1:
+        table.refuse(
+            is_open,
+            "has {}, whose mark may part thousands or decimals. Save the column"
+            " without thousands, or with the same decimals throughout.",
+            text,
+        )
+    return number(text)
 
 
 def coordinate(text: str, thousands: str, sides: str) -> str:

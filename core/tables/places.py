@@ -82,7 +82,7 @@ class TowerCells(NamedCells):
             LEFT JOIN tower_ids AS exact ON exact.id = cell_key
             LEFT JOIN (SELECT {loose("id")} AS form, min(id) AS id FROM tower_ids
                 GROUP BY form HAVING count(*) = 1) AS near ON form = {loose("cell_key")};
-            SELECT count(*) FROM keys JOIN conflicts USING (id)""")
+            SELECT count(*) FROM keys JOIN conflicts USING (id)""")  # nosec B608
         if conflict:
             self._towers.refuse_conflict(
                 "SELECT id FROM keys JOIN conflicts USING (id)",
@@ -94,13 +94,13 @@ class TowerCells(NamedCells):
             )
         return f"""(SELECT given.*, cell, lon, lat, CASE WHEN cell_key IS NULL THEN '{self.lack}'
                 WHEN cell IS NULL THEN 'unknown cell' END AS unplaced
-            FROM given LEFT JOIN (FROM keys JOIN cells USING (id)) USING (cell_key))"""
+            FROM given LEFT JOIN (FROM keys JOIN cells USING (id)) USING (cell_key))"""  # nosec B608
 
     def refuse_unknown(self) -> NoReturn:
         """Explain why most rows name unknown cells."""
         [(example,)] = self._table.query("SELECT min(id) FROM tower_ids")
         self._table.refuse(
-            f"({self._key}) IN (SELECT cell_key FROM keys WHERE id IS NULL)",
+            f"({self._key}) IN (SELECT cell_key FROM keys WHERE id IS NULL)",  # nosec B608
             f"names the cell {{}}, and most rows name cells that are not in"
             f" {self._towers.table.name}, whose ids look like {example!r}. Check that the towers"
             " are this network's, and the cell_id of both in columns.",
@@ -126,7 +126,7 @@ class OwnPositions:
         distinct = "(SELECT DISTINCT lon, lat FROM given WHERE lon IS NOT NULL)"
         [(crowding,)] = self._table.query(f"""
             SELECT avg(n) FROM (SELECT count(*) AS n FROM {distinct}
-                GROUP BY floor(lon / {_SQUARE_DEG}), floor(lat / {_SQUARE_DEG}))""")
+                GROUP BY floor(lon / {_SQUARE_DEG}), floor(lat / {_SQUARE_DEG}))""")  # nosec B608
         if (crowding or 0) > _GPS_POSITIONS_PER_SQUARE:
             return self.locate_among(None)
         lon, lat = map(np.array, self._table.arrow(f"FROM {distinct} ORDER BY lon, lat").columns)
@@ -136,19 +136,19 @@ class OwnPositions:
         """Do the same, given the positions that are cells, or None for GPS."""
         self.cells, unplaced = cells, f"if(lon IS NULL, '{self.lack}', NULL) AS unplaced"
         if cells is None:
-            return f"(SELECT *, -1 AS cell, {unplaced} FROM given)"
+            return f"(SELECT *, -1 AS cell, {unplaced} FROM given)"  # nosec B608
         cell = np.arange(len(cells.lon), dtype=np.int32)
         positions = pa.table({"cell": cell, "lon": cells.lon, "lat": cells.lat})
         self._table.database.register("positions", positions)
         self._table.query("CREATE TABLE cells AS FROM positions")  # which every cursor can see
-        return f"(SELECT given.*, cell, {unplaced} FROM given LEFT JOIN cells USING (lon, lat))"
+        return f"(SELECT given.*, cell, {unplaced} FROM given LEFT JOIN cells USING (lon, lat))"  # nosec B608
 
 
 def used_cells(table: Table, located: str, cells: Cells | None) -> Bools:
     """Say which cells any row of the SQL that `locate` returned names."""
     used = np.zeros(len(cells.lon) if cells else 0, bool)
     if cells:
-        named = table.arrow(f"SELECT DISTINCT cell FROM {located} WHERE cell IS NOT NULL")
+        named = table.arrow(f"SELECT DISTINCT cell FROM {located} WHERE cell IS NOT NULL")  # nosec B608
         used[named["cell"].to_numpy()] = True
     return used
 

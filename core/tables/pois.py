@@ -53,7 +53,7 @@ def read_pois(table: Table, roles: Roles, settings: Settings) -> PoiTable:
         SELECT ({poi})::VARCHAR AS poi_id, {name} AS name, {category} AS category, lon, lat,
             0.0::DOUBLE AS radius_m, {count(popularity)} AS popularity, {counts} n
             {", ST_AsWKB(geometry) AS wkb" * has_areas}
-        FROM {positions.rows(table.numbered())} ORDER BY n""").to_pandas()
+        FROM {positions.rows(table.numbered())} ORDER BY n""").to_pandas()  # nosec B608
     if has_areas:
         rows[["lon", "lat", "radius_m"]] = discs(shapes_in_degrees(table, rows, settings.crs))
         del rows["wkb"]
@@ -97,6 +97,6 @@ def _has_areas(table: Table, roles: Roles) -> bool:
         return False
     return bool(
         table.query(
-            f"SELECT 1 FROM {table.rows} WHERE ST_AsText(geometry) NOT LIKE 'POINT%' LIMIT 1"
+            f"SELECT 1 FROM {table.rows} WHERE ST_AsText(geometry) NOT LIKE 'POINT%' LIMIT 1"  # nosec B608
         )
     )

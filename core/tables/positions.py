@@ -41,7 +41,7 @@ class Positions:
         point = f"{{lon: {x}, lat: {y}}}"
         if crs or stated:
             [(small,)] = table.query(
-                f"SELECT bool_and({_on_earth(x, y)}) FROM (FROM {table.rows} LIMIT 1000)"
+                f"SELECT bool_and({_on_earth(x, y)}) FROM (FROM {table.rows} LIMIT 1000)"  # nosec B608
             )
             if projection := to_degrees(table.name, stated, crs, bool(small)):
                 point = f"{_define(table, projection)}({x}, {y})"
@@ -69,7 +69,7 @@ class Positions:
         table, x, y = self._table, self._x, self._y
         [(swapped, projected)] = table.query(
             f"""SELECT avg((NOT {_on_earth(x, y)} AND {_on_earth(y, x)})::INT) > 0.5,
-                avg((NOT {_on_earth(x, y)})::INT) > 0.5 FROM {table.rows}"""
+                avg((NOT {_on_earth(x, y)})::INT) > 0.5 FROM {table.rows}"""  # nosec B608
         )
         cure = "Each row needs a point, or two numbers in the columns chosen as lon and lat."
         if swapped:

@@ -116,7 +116,7 @@ class Records:
                 {user} AS user_id, stamp IS NOT NULL AS has_time, day_first, month_first, is_local,
                 {places.fields}
             FROM {times.rows(places.rows(table.rows))};
-            SELECT count(*), bool_or(is_local) FROM given""")
+            SELECT count(*), bool_or(is_local) FROM given""")  # nosec B608
         if not self.rows and not share_of:
             raise InputError(f"{table.name} has no rows. Choose a table of records.")
         seconds, self.date_order = times.settle_order("given"), times.order
@@ -124,7 +124,7 @@ class Records:
             self._located = places.locate_among(share_of.cells)
         else:
             self._located = places.locate()
-        rows = f"(SELECT *, {seconds} AS clock_s, clock_s AS time_s FROM {self._located})"
+        rows = f"(SELECT *, {seconds} AS clock_s, clock_s AS time_s FROM {self._located})"  # nosec B608
         self.set_aside = self._keep(
             to_utc(self._database, rows, self.timezone) if any_local else rows
         )
@@ -190,7 +190,7 @@ class Records:
 
             SELECT coalesce(reason, 'duplicate'),
                 count(*) - if(reason IS NULL, (SELECT count(*) FROM kept), 0)
-            FROM judged GROUP BY reason ORDER BY 1""")
+            FROM judged GROUP BY reason ORDER BY 1""")  # nosec B608
         return {reason: count for reason, count in counts if count}
 
     @cached_property
@@ -206,7 +206,7 @@ class Records:
             return str(self._given_timezone)
         busiest = self._table.query(f"""
             SELECT min(lon), min(lat) FROM {self._located} WHERE lon IS NOT NULL
-            GROUP BY round(lon, 2), round(lat, 2) ORDER BY count(*) DESC, 1, 2 LIMIT 1""")
+            GROUP BY round(lon, 2), round(lat, 2) ORDER BY count(*) DESC, 1, 2 LIMIT 1""")  # nosec B608
         return zone_at(*busiest[0]) if busiest else "UTC"
 
     @cached_property
@@ -242,7 +242,7 @@ class Records:
             tracks = cursor.sql(
                 f"""SELECT track_id, user_id, coalesce(size, 0) AS size FROM {chosen}
                 LEFT JOIN (SELECT track, count(*) AS size FROM kept GROUP BY 1) USING (track)
-                ORDER BY track""",
+                ORDER BY track""",  # nosec B608
                 params=values,
             ).to_arrow_table()
             if not tracks and not self._share_of:
@@ -258,7 +258,7 @@ class Records:
             )
             stream = cursor.sql(
                 f"""SELECT time_s, cell, lon, lat FROM kept SEMI JOIN {chosen} USING (track)
-                ORDER BY track, time_s, cell, lon, lat""",
+                ORDER BY track, time_s, cell, lon, lat""",  # nosec B608
                 params=values,
             ).to_arrow_reader(1 << 16)
             yield from _split(tracks, stream, max_records)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 def check_size(table: Table, what: str, most: int) -> None:
     """Refuse a table that is empty, or too large to hold in memory."""
-    [(rows,)] = table.query(f"SELECT count(*) FROM (FROM {table.rows} LIMIT {most + 1})")
+    [(rows,)] = table.query(f"SELECT count(*) FROM (FROM {table.rows} LIMIT {most + 1})")  # nosec B608
     if not rows:
         raise InputError(f"{table.name} has no rows. Choose a table of {what}.")
     limits.check_limit(table.name, rows, most, "rows", "Split it by area or by user.")

@@ -104,7 +104,7 @@ def _from_parquet(database: Database, files: list[Path], name: str, view: str) -
     try:
         relation = database.sql(f"FROM {source}")
         metadata = database.execute(
-            f"SELECT value FROM parquet_kv_metadata({paths[0]}) WHERE key = 'geo'"
+            f"SELECT value FROM parquet_kv_metadata({paths[0]}) WHERE key = 'geo'"  # nosec B608
         ).fetchone()
     except duckdb.Error:
         raise InputError(f"{name} is not a whole Parquet file. Export it again.") from None
@@ -138,11 +138,11 @@ def _typed(
     geometry = geometry or _written_geometry(database, source, texts)
     selected = [f"{text} AS c{i}" for i, text in enumerate(texts.values())]
     selected += [f"{fid}::VARCHAR AS fid", f"{geometry or 'NULL'} AS geometry"]
-    database.execute(f"CREATE VIEW {view} AS SELECT {', '.join(selected)} FROM {source}")
+    database.execute(f"CREATE VIEW {view} AS SELECT {', '.join(selected)} FROM {source}")  # nosec B608
 
     def place(row: int) -> str:
         [(feature,)] = database.execute(
-            f"SELECT fid FROM {view} LIMIT 1 OFFSET {row - 1}"
+            f"SELECT fid FROM {view} LIMIT 1 OFFSET {row - 1}"  # nosec B608
         ).fetchall()
         return f"{noun} {feature or row}"
 
@@ -157,7 +157,7 @@ def _written_geometry(database: Database, source: str, texts: dict[str, str]) ->
     if (wkt := find_wkt(list(texts))) is None:
         return None
     text = list(texts.values())[wkt]
-    head = f"(SELECT {text} AS wkt FROM {source} LIMIT {HEAD_ROWS})"
+    head = f"(SELECT {text} AS wkt FROM {source} LIMIT {HEAD_ROWS})"  # nosec B608
     try:
         found = database.sql(f"FROM {head} WHERE regexp_matches(wkt, '{WKT_SHAPES}')").fetchall()
     except duckdb.Error:  # damage, which the table explains when it is read

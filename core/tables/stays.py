@@ -50,7 +50,7 @@ def read_stays(table: Table, roles: Roles, settings: Settings) -> StayTable:
             if(lower({source}) = 'predicted', NULL, {poi}) AS poi_id,
             CASE WHEN lower({source}) = 'corrected' THEN 'corrected'
                 WHEN poi_id IS NOT NULL THEN 'given' END AS poi_source
-        FROM {positions.rows(table.numbered())} ORDER BY n""").to_pandas()
+        FROM {positions.rows(table.numbered())} ORDER BY n""").to_pandas()  # nosec B608
     faults = {
         "no user": rows["user_id"].isna().to_numpy(),
         "no position": rows["lon"].isna().to_numpy(),

@@ -60,14 +60,14 @@ class Table:
     def head(self) -> list[tuple[str | None, ...]]:
         """The first rows."""
         fields = "".join(f"c{i}, " for i in range(len(self.columns)))
-        query = f"SELECT {fields} NULL FROM {self.rows} LIMIT {HEAD_ROWS}"
+        query = f"SELECT {fields} NULL FROM {self.rows} LIMIT {HEAD_ROWS}"  # nosec B608
         return [row[:-1] for row in self.query(query)]
 
     @cached_property
     def holds_lines(self) -> bool:
         """Whether any of the first rows is a line."""
         head = f"(FROM {self.rows} LIMIT {HEAD_ROWS})"
-        query = f"SELECT 1 FROM {head} WHERE ST_AsText(geometry) LIKE '%LINE%'"
+        query = f"SELECT 1 FROM {head} WHERE ST_AsText(geometry) LIKE '%LINE%'"  # nosec B608
         return self.has_geometry and bool(self.query(query))
 
     def samples(self, column: str) -> list[str]:
@@ -108,7 +108,7 @@ class Table:
 
     def numbered(self) -> str:
         """Return SQL for `rows` with the column `n` that `place` takes. It is slower."""
-        return f"(FROM (SELECT row_number() OVER () AS n, * FROM {self.view}) WHERE {self._filled})"
+        return f"(FROM (SELECT row_number() OVER () AS n, * FROM {self.view}) WHERE {self._filled})"  # nosec B608
 
     def refuse(self, where: str, problem: str, value: str = "NULL", rows: str = "") -> NoReturn:
         """Raise InputError at the first row for which `where` holds.
@@ -117,7 +117,7 @@ class Table:
         `rows` is `numbered()` with any columns added.
         """
         [(row, found)] = self.query(
-            f"SELECT n, {value} FROM {rows or self.numbered()} WHERE {where} ORDER BY n LIMIT 1"
+            f"SELECT n, {value} FROM {rows or self.numbered()} WHERE {where} ORDER BY n LIMIT 1"  # nosec B608
         )
         shown = repr(str(found or "")[:60])
         raise InputError(f"{self.name}, {self.place(row)}, {problem.replace('{}', shown, 1)}")

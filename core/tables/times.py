@@ -32,7 +32,7 @@ class Times:
     def rows(self, rows: str) -> str:
         """Return SQL that adds the columns of `parse_stamps` to the rows."""
         parsed = parse_stamps(rows, self._text, self._date)
-        return f"(SELECT * REPLACE (false AS is_local) FROM {parsed})" if self._in_utc else parsed
+        return f"(SELECT * REPLACE (false AS is_local) FROM {parsed})" if self._in_utc else parsed  # nosec B608
 
     def settle_order(self, parsed: str) -> str:
         """Return the column of `parsed` that holds the right reading of the dates."""
@@ -42,7 +42,7 @@ class Times:
         }
         tests = [*only.values(), "day_first != month_first"]
         [(*needed, open_to_both)] = self._table.query(
-            f"SELECT {', '.join(f'bool_or({test})' for test in tests)} FROM {parsed}"
+            f"SELECT {', '.join(f'bool_or({test})' for test in tests)} FROM {parsed}"  # nosec B608
         )
         proven = [order for order, found in zip(only, needed, strict=True) if found]
         order = self.order = self.order or next(iter(proven), None)
@@ -65,11 +65,11 @@ class Times:
         table = self._table
         table.query(f"""
             CREATE OR REPLACE TABLE stamps AS SELECT n, day_first, month_first, is_local
-            FROM {self.rows(table.numbered())}""")
-        rows = f"(SELECT *, {self.settle_order('stamps')} AS time_s FROM stamps)"
+            FROM {self.rows(table.numbered())}""")  # nosec B608
+        rows = f"(SELECT *, {self.settle_order('stamps')} AS time_s FROM stamps)"  # nosec B608
         in_utc = to_utc(table.database, rows, timezone)
-        found = table.arrow(f"SELECT coalesce(time_s, 'NaN') FROM {in_utc} ORDER BY n")
-        [(readable,)] = table.query(f"SELECT count(time_s) FROM {rows}")
+        found = table.arrow(f"SELECT coalesce(time_s, 'NaN') FROM {in_utc} ORDER BY n")  # nosec B608
+        [(readable,)] = table.query(f"SELECT count(time_s) FROM {rows}")  # nosec B608
         if readable < len(found) / 2:
             self.refuse()
         time_s: Floats = found[0].to_numpy()
@@ -78,7 +78,7 @@ class Times:
     def refuse(self) -> NoReturn:
         """Explain why most rows have no time."""
         [(clocks,)] = self._table.query(
-            f"SELECT avg(lacks_day::INT) > 0.5 FROM {self.rows(self._table.rows)}"
+            f"SELECT avg(lacks_day::INT) > 0.5 FROM {self.rows(self._table.rows)}"  # nosec B608
         )
         self._refuse(
             "day_first IS NULL AND month_first IS NULL",
@@ -114,7 +114,7 @@ def to_utc(database: Database, rows: str, timezone: str) -> str:
     That is so in the hour that a clock change repeats, and in the hour that one skips.
     """
     step = f"floor(time_s / {_STEP_S})::BIGINT"
-    query = f"SELECT DISTINCT {step} FROM {rows} WHERE is_local AND time_s IS NOT NULL"
+    query = f"SELECT DISTINCT {step} FROM {rows} WHERE is_local AND time_s IS NOT NULL"  # nosec B608
     local, offsets = zone(timezone), ["(NULL::BIGINT, NULL::DOUBLE)"]
     for (index,) in database.execute(query).fetchall():
         clock = datetime.fromtimestamp(index * _STEP_S, UTC).replace(tzinfo=local)
@@ -124,7 +124,7 @@ def to_utc(database: Database, rows: str, timezone: str) -> str:
         f"CREATE OR REPLACE TABLE offsets AS FROM (VALUES {', '.join(offsets)}) t(step, ahead_s)"
     )
     return f"""(SELECT given.* REPLACE (if(is_local, time_s - ahead_s, time_s) AS time_s)
-        FROM {rows} AS given LEFT JOIN offsets ON step = {step})"""
+        FROM {rows} AS given LEFT JOIN offsets ON step = {step})"""  # nosec B608
 
 
 def _joined(table: Table, columns: list[str]) -> str:

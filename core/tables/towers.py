@@ -35,7 +35,7 @@ class Cells:
 def _fetch_cells(database: Database) -> Cells:
     """Return the database's table `cells`."""
     numbers = ", ".join(f"coalesce({c}, 'NaN')" for c in ("lon", "lat", "azimuth", "range"))
-    data = database.sql(f"SELECT id, {numbers} FROM cells ORDER BY cell").to_arrow_table()
+    data = database.sql(f"SELECT id, {numbers} FROM cells ORDER BY cell").to_arrow_table()  # nosec B608
     ids, *columns = (column.combine_chunks() for column in data.columns)
     return Cells(ids, *(c.to_numpy(False, writable=True) for c in columns))
 
@@ -74,7 +74,7 @@ class Towers:
             CREATE VIEW conflicts AS SELECT id FROM tower_ids WHERE conflict;
             CREATE TABLE cells AS SELECT id, lon, lat, azimuth, range,
                 (row_number() OVER (ORDER BY length(id), id) - 1)::INTEGER AS cell
-            FROM tower_ids WHERE NOT conflict""")
+            FROM tower_ids WHERE NOT conflict""")  # nosec B608
         [(rows, no_id, no_position, conflicts, duplicates)] = table.query("""
             FROM (SELECT count(*), count(*) - count(id), count(id) FILTER (lon IS NULL)
                 FROM tower_rows),
@@ -102,7 +102,7 @@ class Towers:
         [(cell, first, second)] = table.query(f"""
             SELECT {self._id} AS id, arg_min(n, (lon, lat, n)), arg_max(n, (lon, lat, -n))
             FROM {self._positions.rows(table.numbered())}
-            WHERE lon IS NOT NULL AND id IN ({ids}) GROUP BY id ORDER BY min(n) LIMIT 1""")
+            WHERE lon IS NOT NULL AND id IN ({ids}) GROUP BY id ORDER BY min(n) LIMIT 1""")  # nosec B608
         places = " and ".join(map(table.place, sorted([first, second])))
         raise InputError(f"{table.name}, {places}, give cell {cell!r} two positions. {cure}")
 
@@ -114,7 +114,7 @@ def _range_m(table: Table, column: str) -> str:
     # No cell reaches only a metre or so: 1,500 and 1.500 are both 1500.
     whole = rf"regexp_replace({bare}, '^([1-9]\d?)[.,](\d{{3}})\b', '\1\2')"
     range_m = f"if({named_km} OR {text} ILIKE '%km', 1000 * {number(bare)}, {number(whole)})"
-    [(longest_m,)] = table.query(f"SELECT max({range_m}) FROM {table.rows}")
+    [(longest_m,)] = table.query(f"SELECT max({range_m}) FROM {table.rows}")  # nosec B608
     if 0 < (longest_m or 0) < _LEAST_RANGE_M:
         table.refuse(
             f"{range_m} > 0",

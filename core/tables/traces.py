@@ -126,7 +126,7 @@ def _rows(table: Table, roles: Roles) -> pd.DataFrame:
         SELECT n, {trip if "trip_id" in roles else user} AS track_id, {user} AS user_id,
             ST_AsWKB(geometry) AS wkb,
             hash({", ".join(map(table.sql, table.columns))}, ST_AsWKB(geometry)) AS content
-        FROM {table.numbered()}""").to_pandas()
+        FROM {table.numbered()}""").to_pandas()  # nosec B608
     if (rows.groupby("track_id")["user_id"].nunique() > 1).any():  # named as in records
         rows["track_id"] = rows["user_id"] + "/" + rows["track_id"]
     return rows

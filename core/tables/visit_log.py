@@ -19,7 +19,7 @@ def read_visit_log(table: Table, roles: Roles, settings: Settings, timezone: str
         raise missing(table, "visits", "the POI", "poi_id")
     poi = identifier(table, roles["poi_id"])
     rows: pd.DataFrame = table.arrow(
-        f"SELECT {poi} AS poi_id FROM {table.numbered()} ORDER BY n"
+        f"SELECT {poi} AS poi_id FROM {table.numbered()} ORDER BY n"  # nosec B608
     ).to_pandas()
     has_time = "time" in roles
     return rows.assign(

@@ -5,7 +5,7 @@ import pandas as pd
 from .. import limits
 from ..settings import Settings
 from .ids import identifier
-from .numbers import number
+from .numbers import amount
 from .roles import Roles, missing
 from .screening import check_size, screened
 from .table import Table
@@ -20,13 +20,14 @@ def read_weights(
         if role not in roles:
             raise missing(table, "weights", needed, role)
     user, text = identifier(table, roles["user_id"]), table.sql(*roles["weight"])
+    weight = amount(table, roles["weight"][0], is_whole=False)
     rows = table.arrow(
-        f"SELECT n, {user} AS user_id, {number(text)} AS weight FROM {table.numbered()} ORDER BY n"
+        f"SELECT n, {user} AS user_id, {weight} AS weight FROM {table.numbered()} ORDER BY n"  # nosec B608
     ).to_pandas()
     is_bad = ~(rows["weight"] >= 0).to_numpy()
     if is_bad.mean() > 0.5 or (rows["weight"] < 0).any():
         problem = "has the weight {}. Each must be a number from 0 up."
-        table.refuse(f"NOT coalesce({number(text)} >= 0, false)", problem, text)
+        table.refuse(f"NOT coalesce({weight} >= 0, false)", problem, text)
     faults = {
         "no user": rows["user_id"].isna().to_numpy(),
         "no weight": is_bad,

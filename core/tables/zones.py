@@ -10,7 +10,7 @@ from ..flows.matrices import OUTSIDE_ID
 from ..flows.zones import GivenZones
 from ..settings import Settings
 from .ids import identifier
-from .numbers import count
+from .numbers import amount
 from .positions import shapes_in_degrees
 from .roles import Roles
 from .screening import check_size, screened
@@ -26,10 +26,12 @@ def read_zones(table: Table, roles: Roles, settings: Settings) -> GivenZones:
     if not table.has_geometry:
         raise no_polygons
     zone = identifier(table, roles["zone_id"]) if "zone_id" in roles else "coalesce(fid, n::TEXT)"
-    population = count(table.sql(*roles["population"])) if "population" in roles else "NULL::DOUBLE"
+    population = "NULL::DOUBLE"
+    if "population" in roles:
+        population = amount(table, roles["population"][0], is_whole=True)
     rows = table.arrow(f"""
         SELECT n, {zone} AS zone_id, {population} AS population, ST_AsWKB(geometry) AS wkb
-        FROM {table.numbered()} ORDER BY n""").to_pandas()
+        FROM {table.numbered()} ORDER BY n""").to_pandas()  # nosec B608
     shapes = shapes_in_degrees(table, rows, settings.crs)
     faults = {
         "no polygon": ~np.isin(shapely.get_type_id(shapes), _POLYGONS) | shapely.is_empty(shapes),

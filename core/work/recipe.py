@@ -5,25 +5,22 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pyarrow as pa
 
 from ..parameters import VERSION
 from ..progress import Progress
-from ..results import route_layers
 from ..results.parts import Parts
 from ..results.travel_layers import travel_layers
-from ..routes import Matches
 from ..settings import Settings
 from ..tables.records import Batch, Whole
-from ..tracks.batches import Cutter, Travel
+from ..tracks.batches import Cutter
 from .counts import Counts
 from .digests import digest_of
 
 if TYPE_CHECKING:
     from ..dmm.model_file import Model
     from ..roads.network import Network
-    from ..search.matcher import Matcher
+    from .routing import Routing
 
 Tables = dict[str, pa.Table]
 Report = Callable[[float], None]
@@ -38,27 +35,21 @@ class Recipe:
     network: "Network | None" = None
     model: "Model | None" = None
 
-    @property
-    def phase(self) -> str:
-        """The name under which its work is timed."""
-        return "match" if self.network else "stays"
-
     def warm_up(self) -> dict[str, Any]:
         """Load or compile the kernels. Return what the summary says of the matcher."""
         self.make(Batch.empty(), Progress())
-        return self._matcher[1] if self.network else {}
+        return self._routing.about if self._routing else {}
 
     def make(
         self, batch: Batch, progress: Progress, report: Report = lambda share: None
     ) -> tuple[Tables, Counts]:
         """Return a batch's layers. `report` is told the share of it that is done."""
-        with progress.phase(self.phase):
+        with progress.phase("match" if self.network else "stays"):
             travel = self._cutter.cut(batch)
-            matches = self._matcher[0].match(travel.trips, report) if self.network else None
+        if self._routing:
+            return self._routing.make(travel, progress, report)
         with progress.phase("write"):
-            if matches is None:
-                return travel_layers(travel, self.whole.cells), Counts.of(travel)
-            return self._with_routes(travel, matches)
+            return travel_layers(travel, self.whole.cells), Counts.of(travel)
 
     def store(
         self,
@@ -90,37 +81,12 @@ class Recipe:
         return Cutter(self.whole, self.settings)
 
     @cached_property
-    def _matcher(self) -> "tuple[Matcher, dict[str, Any]]":
-        from ..search.matcher import Search
-        from ..search.model import Penalties
+    def _routing(self) -> "Routing | None":
+        if self.network is None:
+            return None
+        from .routing import Routing
 
-        settings, cells, used = self.settings, self.whole.cells, self.whole.used
-        penalties = Penalties(settings.turn_penalty, settings.u_turn_penalty)
-        how = penalties, settings.threads, settings.seed
-        assert self.network  # nosec B101
-        if self.model is None or cells is None:
-            return Search(self.network, *how), {"method": "search"}
-        from ..dmm.matcher import set_up_dmm  # torch takes a second to import
-        from ..dmm.proposer import Proposer
-
-        dmm, known = set_up_dmm(self.model, Proposer(self.network, cells, used, *how), cells, used)
-        return dmm, {"method": "dmm"} | ({"model_cells": known} if known else {})
-
-    def _with_routes(self, travel: Travel, matches: Matches) -> tuple[Tables, Counts]:
-        assert self.network  # nosec B101
-        links, tracks = self.network.links, travel.tracks
-        trips = travel.trips._replace(outcome=matches.trips["outcome"])
-        travel = travel._replace(trips=trips)
-        places = route_layers.place_columns(links, matches.places, trips.record, len(tracks.time_s))
-        counts, matched = Counts.of(travel), np.unique(matches.routes["trip"])
-        counts.totals["leaving"] = int(matches.trips["leaves_map"][matched].sum())
-        counts.links.update(np.unique(matches.legs["link"]).tolist())
-        return {
-            "routes": route_layers.routes_layer(links, tracks, trips, matches),
-            "route_links": route_layers.route_links_layer(links, trips, matches),
-            "unmatched": route_layers.unmatched_layer(trips),
-            **travel_layers(travel, self.whole.cells, **places),
-        }, counts
+        return Routing(self.network, self.model, self.whole, self.settings)
 
 
 def numbers_of(settings: Settings) -> Settings:

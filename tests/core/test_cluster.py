@@ -23,7 +23,7 @@ MASTER = "local-cluster[2,1,1024]"
 
 @pytest.fixture(scope="module")
 def spark():
-    with open_session(Settings(spark=MASTER, out="anywhere")) as session:
+    with open_session(Settings(spark=MASTER)) as session:
         yield session
 
 

@@ -39,7 +39,8 @@ def pick(stay_id):
 def test_the_match_pages_stays_are_named_and_explained(page, user):
     assert "by domain factors\n  • predicted: 4" in page.result.counts.text()
     assert len(user.drawn("Stays by place", "stay_id")) == 10
-    assert user.drawn("Visits per POI", "visits") == [2, 2]
+    assert user.drawn("Visits per POI", "visits") == []
+    assert "2 POIs, with 100.0% of the visits" in page.result.counts.text()
     assert user.drawn("Candidates of the picked stay", "rank") == []
 
     legend = [entry.label() for entry in pick("ann/s2").renderer().categories()]

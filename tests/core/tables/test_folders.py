@@ -18,6 +18,11 @@ def test_each_file_may_be_saved_in_its_own_way(read, folder):
     (folder / "2.CSV").write_text("Export of May\nTime;Cell ID;User ID\n1700000060;B;u\n")
     for no_data in ("_SUCCESS", ".2.csv.crc", "notes.md"):
         (folder / no_data).write_text("nothing")
+    (folder / "quiet hour.csv").touch()
+    (folder / "out.gpkg").touch()
+    for ours in ("out.gpkg.unfinished", "out.records.parquet"):
+        (folder / ours).mkdir()
+        (folder / ours / "part-000000.parquet").write_text("nothing")
     assert read(folder.parent).tracks == BOTH
 
 
@@ -27,6 +32,14 @@ def test_a_pattern_names_some_files_of_either_kind(read, tmp_path):
         tmp_path / "day2.parquet"
     )
     assert read(tmp_path / "day*").tracks == BOTH
+
+
+def test_each_of_bandicoots_files_is_a_user(read, tmp_path):
+    (folder := tmp_path / "users").mkdir()
+    for user in ("ego", "o'b.2"):
+        rows = "interaction,correspondent_id,datetime,antenna_id\ncall,x,2024-01-08 08:00:00,A\n"
+        (folder / f"{user}.csv").write_text(rows)
+    assert list(read(folder).tracks) == ["ego", "o'b.2"]
 
 
 def test_hundreds_of_files_are_one_table(read, folder):

@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import geopandas
 import pyogrio
@@ -11,6 +12,7 @@ import pytest
 import celltrail
 from celltrail.core.outputs import work_folder
 from celltrail.core.results.parts import Parts
+from celltrail.core.results.stored import Stored
 from celltrail.core.work import pipeline
 
 KILLED_AT_THE_THIRD_BATCH = """
@@ -81,6 +83,21 @@ def test_a_small_result_takes_the_place_of_all_of_a_large_one(town_days, out):
     celltrail.match(**town_days, out=out)
     celltrail.match(**town_days, out=out, only=["U001"], overwrite=True)
     assert list(out.parent.iterdir()) == [out]
+
+
+def test_a_result_that_cannot_be_replaced_keeps_its_parquet(town_days, out, monkeypatch):
+    """So it is on Windows, while the GeoPackage is open as a layer."""
+    rows, replace = len(celltrail.match(**town_days, out=out)["route_links"]), Path.replace
+
+    def refuse_the_geopackage(self, target):
+        if target == out:
+            raise PermissionError(13, "in use")
+        return replace(self, target)
+
+    monkeypatch.setattr(Path, "replace", refuse_the_geopackage)
+    with pytest.raises(celltrail.InputError, match="no program has the file open"):
+        celltrail.match(**town_days, out=out, overwrite=True, turn_penalty=60)
+    assert len(Stored(str(out), "match").table("route_links")) == rows
 
 
 def test_a_killed_run_resumes_to_the_same_result(town_days, town_result, out, assert_same_rows):

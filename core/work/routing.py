@@ -1,0 +1,62 @@
+"""A batch's trips through the matcher, and into the layers of routes."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ..dmm.model_file import Model
+from ..progress import Progress
+from ..results import route_layers
+from ..results.travel_layers import travel_layers
+from ..roads.network import Network
+from ..search.matcher import Matcher, Report, Search
+from ..search.model import Penalties
+from ..settings import Settings
+from ..tables.records import Whole
+from ..tracks.batches import Travel
+from .counts import Counts
+
+
+class Routing:
+    """DMM if there is a model and the records name cells, and otherwise the search."""
+
+    def __init__(
+        self, network: Network, model: Model | None, whole: Whole, settings: Settings
+    ) -> None:
+        self._links, self._cells = network.links, whole.cells
+        penalties = Penalties(settings.turn_penalty, settings.u_turn_penalty)
+        how, cells, used = (penalties, settings.threads, settings.seed), whole.cells, whole.used
+        self._matcher: Matcher
+        self.about: dict[str, Any]  # for the summary
+        if model is None or cells is None:
+            self._matcher, self.about = Search(network, *how), {"method": "search"}
+            return
+        from ..dmm.matcher import set_up_dmm  # torch takes a second to import
+        from ..dmm.proposer import Proposer
+
+        self._matcher, known = set_up_dmm(model, Proposer(network, cells, used, *how), cells, used)
+        self.about = {"method": "dmm"} | ({"model_cells": known} if known else {})
+
+    def make(
+        self, travel: Travel, progress: Progress, report: Report
+    ) -> tuple[dict[str, pa.Table], Counts]:
+        """Return all layers of a batch, and its counts."""
+        with progress.phase("match"):
+            matches = self._matcher.match(travel.trips, report)
+        with progress.phase("write"):
+            links, tracks = self._links, travel.tracks
+            trips = travel.trips._replace(outcome=matches.trips["outcome"])
+            travel, matched = travel._replace(trips=trips), np.unique(matches.routes["trip"])
+            counts = Counts.of(travel)
+            counts.totals["leaving"] = int(matches.trips["leaves_map"][matched].sum())
+            counts.links.update(np.unique(matches.legs["link"]).tolist())
+            places = route_layers.place_columns(
+                links, matches.places, trips.record, len(tracks.lon)
+            )
+            return {
+                "routes": route_layers.routes_layer(links, tracks, trips, matches),
+                "route_links": route_layers.route_links_layer(links, trips, matches),
+                "unmatched": route_layers.unmatched_layer(trips),
+                **travel_layers(travel, self._cells, **places),
+            }, counts

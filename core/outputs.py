@@ -22,17 +22,12 @@ _FORMULA = r"^([=+@\t\r]|-(?!\d+(?::\d+-\d+)?$))"  # how one starts, but for ids
 _LOCK, _KEEP = "lock", "resumable"
 
 
-def check_target(
-    job: Job, settings: Settings, suffix: str, may_replace: bool, companions: Iterable[str] = ()
-) -> None:
-    """Refuse an `out` of the wrong kind, or one that would destroy something.
-
-    `companions` are the endings of other files that belong to the result.
-    """
+def check_target(job: Job, settings: Settings, suffix: str, may_replace: bool) -> None:
+    """Refuse an `out` of the wrong kind, or one that would destroy something."""
     out: Path = settings.out
     if out.suffix.lower() != suffix:
         raise InputError(f"The result is a {suffix} file. Give {out} that ending.")
-    check_free(job, settings, [out, *(out.with_suffix(f".{e}") for e in companions)], may_replace)
+    check_free(job, settings, [out], may_replace)
 
 
 def check_free(job: Job, settings: Settings, paths: Iterable[Path], may_replace: bool) -> None:

@@ -19,7 +19,7 @@ from qgis.core import (  # type: ignore[attr-defined]
 from qgis.PyQt.QtCore import Qt
 
 from ..core.parameters import Job
-from . import results
+from . import result_layers
 from .algorithm_parameters import define, read
 from .errors import CancelledError, JobError
 from .run import Figures, Run, Summary, left_by_cancel
@@ -129,7 +129,7 @@ def _take_load_request(out: str, context: QgsProcessingContext) -> QgsProject | 
 
 
 def _load_styled(summary: Summary, project: QgsProject, context: QgsProcessingContext) -> None:
-    for depth, layer in enumerate(results.open_layers(summary)):
+    for depth, layer in enumerate(result_layers.open_layers(summary)):
         context.temporaryLayerStore().addMapLayer(layer)
         details = QgsProcessingContext.LayerDetails(layer.name(), project)
         details.forceName = True

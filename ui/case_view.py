@@ -7,7 +7,7 @@ from qgis.gui import QgisInterface
 from qgis.PyQt.QtCore import pyqtSignal
 from qgis.PyQt.QtWidgets import QPushButton, QVBoxLayout, QWidget
 
-from . import results
+from . import picking, results
 from .figure_table import FigureTable
 from .reward_sliders import RewardSliders
 from .widgets import Status, row
@@ -57,7 +57,7 @@ class CaseView(QWidget):
         layers = results.layers_of(result)
         lines = results.rows(layers.get("case_routes") if trip else None, "trip_id", trip)
         self._routes = [line for line in lines if line["role"] != "truth"]
-        results.show_picked(result, trip)
+        picking.show_picked(result, trip)
         self.setVisible(bool(self._routes))
         if self._routes:
             results.bring_forward(result)

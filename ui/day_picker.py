@@ -10,7 +10,7 @@ from qgis.PyQt.QtCore import QSize, Qt, QTimeZone, pyqtSignal
 from qgis.PyQt.QtGui import QColor
 from qgis.PyQt.QtWidgets import QComboBox, QListWidget, QListWidgetItem, QVBoxLayout, QWidget
 
-from . import results
+from . import picking, results
 from .diary import Diary, is_stay
 from .stay_symbols import colour_of
 from .widgets import arrows, id_box, row
@@ -105,7 +105,7 @@ class DayPicker(QWidget):
     def _draw(self, current: int) -> None:
         trips = {n: entry["trip_id"] for n, entry in enumerate(self._listed) if not is_stay(entry)}
         stays = self._diary.stay_marks(self._date())
-        results.show_picked(self._result, trips.get(current, ""), list(trips.values()), stays)
+        picking.show_picked(self._result, trips.get(current, ""), list(trips.values()), stays)
 
     def _go_to(self, user: str) -> None:
         self._load(user)
@@ -113,11 +113,11 @@ class DayPicker(QWidget):
 
     def _step_user(self, step: int) -> None:
         stays = results.layers_of(self._result).get("stays")
-        if (stay := results.neighbour(stays, self._diary.stays, step)) is not None:
+        if (stay := picking.neighbour(stays, self._diary.stays, step)) is not None:
             self._go_to(stay["user_id"])
 
     def _step_day(self, step: int) -> None:
-        results.clear_selection(self._result)
+        picking.clear_selection(self._result)
         self.day.setCurrentIndex((self.day.currentIndex() + step) % max(self.day.count(), 1))
         self._list_day()
         drawn = (entry.geometry() for entry in self._listed if entry.hasGeometry())

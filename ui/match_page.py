@@ -76,6 +76,8 @@ class MatchPage(QWidget):
         values = with_layers(self._choices.with_inputs_for(job))
         if not self.matcher.takes_model():
             values.pop("model", None)
+        if "out" not in values:  # a new name each time leaves nothing to go on from
+            values.pop("resume", None)
         if job is MATCH and self.only_selected.isChecked():
             values["only"] = self._selection()
         return prepare_run(self, job, values)

@@ -7,7 +7,7 @@ from qgis.PyQt.QtGui import QIcon
 
 from ..core import parameters  # QGIS unloads only the packages that an import names like this
 from .algorithm import JobAlgorithm
-from .results import RESOURCES
+from .result_layers import RESOURCES
 
 
 class Provider(QgsProcessingProvider):

@@ -10,7 +10,7 @@ from qgis.PyQt.QtCore import QTimeZone, pyqtSignal
 from qgis.PyQt.QtWidgets import QGroupBox, QVBoxLayout
 
 from ..core.parameters import MATCH, STAYS
-from . import results
+from . import picking, results
 from .day_picker import DayPicker
 from .pick_tool import PickTool
 from .playback import Player, period_of
@@ -94,7 +94,7 @@ class ResultBox(QGroupBox):
             if results.style_of(layer) in _PICKABLE:
                 layer.selectionChanged.connect(self._follow_selection)
         for result in results.results_of(layers, MATCH, STAYS):
-            results.show_picked(result)  # a project saves what was picked, but no selection
+            picking.show_picked(result)  # a project saves what was picked, but no selection
             self._use(result)
         self.changed.emit()
 
@@ -109,7 +109,7 @@ class ResultBox(QGroupBox):
     def _follow_selection(self) -> None:
         layer = cast("QgsVectorLayer", self.sender())
         self._use(results.result_of(layer))
-        results.clear_selection(self.shown, but=layer)
+        picking.clear_selection(self.shown, but=layer)
         self._picker.pick(
             layer.selectedFeatures()[0] if layer.selectedFeatureCount() == 1 else None
         )

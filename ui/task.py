@@ -8,7 +8,7 @@ from qgis.core import QgsApplication, QgsTask, QgsVectorLayer
 from qgis.PyQt.QtCore import QThreadPool, pyqtSignal
 
 from ..core.parameters import INSPECT
-from . import results
+from . import result_layers
 from .errors import CancelledError, JobError
 from .run import Figures, Summary, Work
 
@@ -55,7 +55,7 @@ class JobTask(QgsTask):
         except JobError as error:
             self.error = str(error)
             return False
-        self.layers = results.open_layers(self.summary)
+        self.layers = result_layers.open_layers(self.summary)
         for layer in self.layers:
             layer.moveToThread(self.thread())
         return True

@@ -7,7 +7,7 @@ from qgis.gui import QgisInterface
 from qgis.PyQt.QtCore import QTimeZone
 from qgis.PyQt.QtWidgets import QVBoxLayout, QWidget
 
-from . import results
+from . import picking, results
 from .diary import describe_trip
 from .widgets import arrows, id_box, plain_label, row
 
@@ -36,7 +36,7 @@ class TripPicker(QWidget):
         """Show the trip of a route, with any other routes it has, or an unmatched trip, or none."""
         trip_id = "" if trip is None else trip["trip_id"]
         self._routes = results.rows(self._layer("routes") if trip_id else None, "trip_id", trip_id)
-        results.show_picked(self._result, trip_id, [trip_id] if trip_id else [])
+        picking.show_picked(self._result, trip_id, [trip_id] if trip_id else [])
         self.trip_id.setText(trip_id)
         if trip is None:
             self.details.setText("Pick a trip to see its records.")
@@ -58,14 +58,14 @@ class TripPicker(QWidget):
             for trip in results.rows(self._layer(style), "trip_id", trip_id):
                 self._select(style, trip)
                 return
-        results.clear_selection(self._result)
+        picking.clear_selection(self._result)
         self.pick(None)
         if trip_id:
             self.trip_id.setText(trip_id)
             self.details.setText("This result has no trip with that id.")
 
     def _step(self, step: int) -> None:
-        if (route := results.neighbour(self._layer("routes"), self._routes, step)) is not None:
+        if (route := picking.neighbour(self._layer("routes"), self._routes, step)) is not None:
             self._select("routes", route)
 
     def _select(self, style: str, trip: QgsFeature) -> None:

@@ -13,7 +13,8 @@ from ..results.stored import Stored
 from ..settings import Settings
 from ..tables.sources import read_as
 from ..tables.weights import read_weights
-from .zones import OUTSIDE, GivenZones
+from ..tables.zones import ZoneTable
+from .zones import OUTSIDE, locate
 
 
 class Expansion(NamedTuple):
@@ -31,7 +32,7 @@ class Expansion(NamedTuple):
 
 
 def expansion_of(
-    settings: Settings, result: Stored, users: "pd.Index[str]", zones: GivenZones | None
+    settings: Settings, result: Stored, users: "pd.Index[str]", zones: ZoneTable | None
 ) -> Expansion:
     """Read or work out the weights, in whichever one way the settings name."""
     if (settings.factor != 1) + (settings.weights is not None) + settings.by_population > 1:
@@ -57,7 +58,7 @@ def expansion_of(
 
 
 def _by_population(
-    result: Stored, zones: GivenZones | None
+    result: Stored, zones: ZoneTable | None
 ) -> tuple["pd.Series[float]", dict[str, Any]]:
     """Share each zone's population among all users who live there, also those who never travel."""
     if zones is None or np.isnan(zones.population).all():
@@ -71,7 +72,7 @@ def _by_population(
     stays = stays.filter(pc.equal(stays["kind"], "home"))
     lonlat = shapely.get_coordinates(shapely.from_wkb(stays["geometry"].to_numpy()))
     homes = pd.DataFrame(lonlat).groupby(stays["user_id"].to_numpy()).median()
-    zone = zones.locate(homes.to_numpy())
+    zone = locate(zones.shape, homes.to_numpy())
     residents = np.bincount(zone[zone != OUTSIDE], minlength=len(zones.population))
     weight = np.r_[zones.population / np.maximum(residents, 1), np.nan][zone]
     if np.isnan(weight).all():

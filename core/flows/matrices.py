@@ -10,13 +10,13 @@ import pyarrow as pa
 from ..arrays import Floats, Ints, Shapes
 from ..errors import InputError
 from ..projection import Projection
+from ..tables.zones import OUTSIDE_ID, ZoneTable
 from .disclosure import Published, publish
 from .slots import SLOTS, Calendar
 from .tally import Bins, tallied
 from .travellers import Travellers
-from .zones import OUTSIDE, GivenZones, Hexagons
+from .zones import OUTSIDE, Hexagons, locate
 
-OUTSIDE_ID = "outside"
 _SIZES_M = [size * 10**n for n in range(2, 6) for size in (2.5, 3.5, 5, 7, 10, 15, 20)][:-4]
 _MOST = 0.7  # the share of trips that a grid must let be published
 
@@ -35,11 +35,9 @@ class Matrices(NamedTuple):
         return things // len(self.shape), things % len(self.shape)
 
 
-def between_zones(
-    trips: Travellers, zones: GivenZones, calendar: Calendar, fewest: int
-) -> Matrices:
+def between_zones(trips: Travellers, zones: ZoneTable, calendar: Calendar, fewest: int) -> Matrices:
     """Count trips between the user's zones, and one more for all that lies outside them."""
-    zone = zones.locate(trips.ends.reshape(-1, 2))
+    zone = locate(zones.shape, trips.ends.reshape(-1, 2))
     zone_id, shape = zones.zone_id, zones.shape
     if (zone == OUTSIDE).all():
         raise InputError(

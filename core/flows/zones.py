@@ -1,10 +1,9 @@
-"""Zones: the user's polygons, or hexagons."""
+"""Which zone a position is in: of the user's polygons, or of a grid of hexagons."""
 
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import shapely
 from numpy.typing import NDArray
 
@@ -17,24 +16,15 @@ _ROW = np.sqrt(3) / 2  # the distance between rows of hexagons, in distances bet
 _CORNERS = np.radians(np.arange(30, 390, 60))
 
 
-class GivenZones(NamedTuple):
-    """Polygons in longitude and latitude."""
-
-    name: str  # for messages
-    zone_id: pa.Array
-    shape: Shapes
-    population: Floats  # NaN if unknown
-    set_aside: dict[str, int]
-
-    def locate(self, lonlat: Floats) -> Ints:
-        """Return the first zone that holds each position, or `OUTSIDE`."""
-        which, distinct = pd.factorize(lonlat @ [1, 1j])  # trips of cells share few positions
-        tree = shapely.STRtree(np.asarray(shapely.points(distinct.real, distinct.imag)))
-        found, position = tree.query(self.shape, "intersects")
-        zone = np.full(len(distinct), OUTSIDE)
-        located, first = np.unique(position, return_index=True)
-        zone[located] = found[first]
-        return zone[which]
+def locate(zones: Shapes, lonlat: Floats) -> Ints:
+    """Return the first polygon that holds each position, or `OUTSIDE`."""
+    which, distinct = pd.factorize(lonlat @ [1, 1j])  # trips of cells share few positions
+    tree = shapely.STRtree(np.asarray(shapely.points(distinct.real, distinct.imag)))
+    found, position = tree.query(zones, "intersects")
+    zone = np.full(len(distinct), OUTSIDE)
+    located, first = np.unique(position, return_index=True)
+    zone[located] = found[first]
+    return zone[which]
 
 
 class Hexagons(NamedTuple):

@@ -150,5 +150,5 @@ class _Flows:
         per_person = self._settings.car_share / self._settings.occupancy
         rows, figures = check_counts(counts, links, volumes, self._calendar, per_person)
         self._store.add(counts=flow_layers.counts_layer(rows))
-        plot = self._store.attach("counts.png", lambda to: plot_counts(rows, figures).savefig(to))
+        plot = self._store.add_plot(lambda path: plot_counts(rows, figures).savefig(path))
         self.summary["counts"] = figures | {"plot": plot}

@@ -19,7 +19,7 @@ from ..places.inputs import read_inputs
 from ..places.model_file import PoiModel, write_poi_model
 from ..places.network import Network, vocabulary_of
 from ..places.scene import Scene
-from ..places.visits import UNKNOWN
+from ..places.visits import UNKNOWN, Visits
 from ..progress import Progress
 from ..provenance import provenance
 from ..settings import Settings
@@ -43,20 +43,7 @@ def run(settings: Settings, progress: Progress) -> Summary:
             labels = _labels(scene, settings)
             visits, held = scene.visits, hold_out(scene.visits, rng)
             shown = hiding(visits, held)
-            model = PoiModel(
-                heads=settings.heads,
-                size=settings.size,
-                plain=settings.factors == "paper",
-                labels="easy stays" if labels["easy"] else "given labels",
-                error_scale=1 if labels["easy"] else scene.scale_errors(shown.labelled(), None),
-                largest_sigma_m=float(np.quantile(shown.labelled().sigma_m, 0.95)),
-                had_uncertainty=scene.has_uncertainty,
-                vocabulary=vocabulary_of(scene, shown.labelled()),
-                # An easy stay is a guess. Remembered, it would vouch for itself.
-                memory=scene.memory(
-                    visits.take(np.flatnonzero(scene.inputs.label[scene.stay] >= 0))
-                ),
-            )
+            model = _untrained(scene, shown, bool(labels["easy"]), settings)
             network = Network(model, scene)
             examiner = Examiner(scene, network, model.plain, settings.threads)
             held_out = joined(examiner.examples(visits, held))
@@ -99,6 +86,24 @@ def run(settings: Settings, progress: Progress) -> Summary:
         **done,
         **around.describe(inputs.totals, inputs.stays.set_aside),
     }
+
+
+def _untrained(scene: Scene, shown: Visits, from_easy: bool, settings: Settings) -> PoiModel:
+    """Return a model with all but its weights, given the stays as it may see them."""
+    scale = 1 if from_easy else scene.scale_errors(shown.labelled(), None)
+    # An easy stay is a guess. Remembered, it would vouch for itself.
+    given = scene.visits.take(np.flatnonzero(scene.inputs.label[scene.stay] >= 0))
+    return PoiModel(
+        heads=settings.heads,
+        size=settings.size,
+        plain=settings.factors == "paper",
+        labels="easy stays" if from_easy else "given labels",
+        error_scale=scale,
+        largest_sigma_m=float(np.quantile(shown.labelled().sigma_m, 0.95)),
+        had_uncertainty=scene.has_uncertainty,
+        vocabulary=vocabulary_of(scene, shown.labelled()),
+        memory=scene.memory(given),
+    )
 
 
 def _labels(scene: Scene, settings: Settings) -> dict[str, int]:

@@ -1,6 +1,7 @@
 """The finished batches of a run, on disk, so that memory stays flat and a stopped run can go on."""
 
 import json
+import re
 import uuid
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -10,6 +11,12 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from .parquet import count_rows, write_parquet
+
+
+def holds_parts(folder: Path) -> bool:
+    """Say whether a path is a folder of one layer's parts, and of nothing else."""
+    names = [file.name for file in folder.iterdir()] if folder.is_dir() else []
+    return bool(names) and all(re.fullmatch(r"part-\d+\.parquet", name) for name in names)
 
 
 class Parts(NamedTuple):

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyogrio
 
 from ..errors import InputError
 from .columns import geometry_column
@@ -79,8 +80,6 @@ class Stored:
         elif files := self.files(layer):
             yield from (read_parquet(file, columns) for file in files)
         else:
-            import pyogrio
-
             with pyogrio.open_arrow(
                 self.path,
                 layer=layer,
@@ -99,10 +98,9 @@ class Stored:
         if not os.path.exists(path):  # noqa: PTH110 (unlike pathlib's, this never raises)
             raise InputError(f"{path} does not exist. Check the path.")
         self.name, self.path = path.name, path
-        with self._reading():
-            with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as file:
-                layers = [name for (name,) in file.execute("SELECT table_name FROM gpkg_contents")]
-                self.facts = dict(file.execute("SELECT key, value FROM run"))
+        with self._reading(), closing(sqlite3.connect(path)) as file:
+            layers = [name for (name,) in file.execute("SELECT table_name FROM gpkg_contents")]
+            self.facts = dict(file.execute("SELECT key, value FROM run"))
         self._beside = json.loads(self.facts.get("beside", "{}"))
         self.layers = list(dict.fromkeys([*layers, *self._beside]))
 

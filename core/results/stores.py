@@ -1,5 +1,6 @@
 """Where a job's tables go: into a GeoPackage and Parquet beside it, or into memory."""
 
+import glob
 import json
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -10,19 +11,15 @@ from typing import Any
 import pyarrow as pa
 
 from ..errors import InputError
-from ..outputs import check_target, rename_all, work_folder
+from ..outputs import check_free, check_target, rename_all, work_folder
 from ..parameters import VERSION, Job
 from ..settings import Settings
 from .geopackage import write_geopackage
 from .parquet import count_rows, read_parquet
-from .parts import Parts
+from .parts import Parts, holds_parts
 
 FORMAT_VERSION = 1
-# All that may lie beside NAME.gpkg and belong to it, as NAME.routes.parquet and so on.
-_COMPANIONS = [
-    *(f"{layer}.parquet" for layer in ("routes", "route_links", "unmatched", "trips", "records")),
-    *("stays.parquet", "candidates.parquet", "counts.png"),
-]
+_PLOT = "counts.png"
 
 
 class Store:
@@ -32,7 +29,7 @@ class Store:
         self._out, self.work = out, work
         self.parts = Parts(work.absolute()) if work else None
         self._held: dict[str, list[pa.Table]] = {}
-        self._companions: dict[str, Path] = {}
+        self._companions: dict[Path, Path] = {}  # drafts, and their places
 
     def add(self, **tables: pa.Table) -> None:
         """Append rows to layers. An empty table still makes its layer."""
@@ -49,13 +46,13 @@ class Store:
             raise InputError("On a cluster the result goes to files. Give out, in a shared folder.")
         return self.parts
 
-    def attach(self, ending: str, write: Callable[[Path], None]) -> str | None:
-        """Write a file that will lie beside the result, if that is a file. Return its path."""
+    def add_plot(self, write: Callable[[Path], None]) -> str | None:
+        """Write the plot that will lie beside the result, if that is a file. Return its path."""
         if not (self._out and self.work):
             return None
-        self._companions[ending] = self.work / ending
-        write(self.work / ending)
-        return str(self._out.with_suffix(f".{ending}"))
+        self._companions[self.work / _PLOT] = target = self._out.with_suffix(f".{_PLOT}")
+        write(self.work / _PLOT)
+        return str(target)
 
     def finish(
         self, parts: Iterable[int] = (), beside: Collection[str] = (), bulky: Collection[str] = ()
@@ -79,10 +76,12 @@ class Store:
         }
         (draft := folder / self._out.name).unlink(missing_ok=True)  # a killed run's
         write_geopackage(draft, streamed | self._held)
-        self._companions |= {f"{layer}.parquet": folder / layer for layer in kept}
-        targets = {ending: self._out.with_suffix(f".{ending}") for ending in _COMPANIONS}
-        away = {old: folder / f"replaced.{e}" for e, old in targets.items() if os.path.lexists(old)}
-        new = {own: targets[ending] for ending, own in self._companions.items()}
+        new = self._companions | {folder / layer: target for layer, target in kept.items()}
+        away = {old: folder / f"replaced {old.name}" for old in _companions_of(self._out)}
+        for taken in filter(os.path.lexists, set(new.values()) - set(away)):
+            raise InputError(
+                f"{taken} is in the way of the result. Move it, or choose another name."
+            )
         rename_all({**away, **new, draft: self._out})
         folders = {layer: str(path) for layer, path in kept.items()}
         return {"out": str(self._out)} | ({"beside": folders} if kept else {})
@@ -95,10 +94,19 @@ def open_store(job: Job, settings: Settings) -> Iterator[Store]:
     if out is None:
         yield _new_store(None, job, settings)
         return
-    check_target(job, settings, ".gpkg", settings.overwrite, _COMPANIONS)
+    check_target(job, settings, ".gpkg", settings.overwrite)
+    check_free(job, settings, _companions_of(out), settings.overwrite)
     _check_closed(out)
     with work_folder(out, resume=getattr(settings, "resume", False)) as work:
         yield _new_store(work, job, settings)
+
+
+def _companions_of(out: Path) -> list[Path]:
+    """Return what belongs to an earlier result, and no file of the user's that is named alike."""
+    folders = out.parent.glob(f"{glob.escape(out.stem)}.*.parquet")
+    own = [f for f in folders if f.with_suffix("").stem == out.stem and holds_parts(f)]
+    plot = out.with_suffix(f".{_PLOT}")
+    return own + [plot] * (plot.is_file() and out.is_file())
 
 
 def _new_store(work: Path | None, job: Job, settings: Settings) -> Store:

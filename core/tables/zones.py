@@ -1,13 +1,14 @@
 """A layer of zones."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pyarrow as pa
 import shapely
 
 from .. import limits
+from ..arrays import Floats, Shapes
 from ..errors import InputError
-from ..flows.matrices import OUTSIDE_ID
-from ..flows.zones import GivenZones
 from ..settings import Settings
 from .ids import identifier
 from .numbers import amount
@@ -16,10 +17,21 @@ from .roles import Roles
 from .screening import check_size, screened
 from .table import Table
 
+OUTSIDE_ID = "outside"  # of all that lies in no zone
 _POLYGONS = (shapely.GeometryType.POLYGON, shapely.GeometryType.MULTIPOLYGON)
 
 
-def read_zones(table: Table, roles: Roles, settings: Settings) -> GivenZones:
+class ZoneTable(NamedTuple):
+    """Polygons in longitude and latitude."""
+
+    name: str  # for messages
+    zone_id: pa.Array
+    shape: Shapes
+    population: Floats  # NaN if unknown
+    set_aside: dict[str, int]
+
+
+def read_zones(table: Table, roles: Roles, settings: Settings) -> ZoneTable:
     """Read polygons. Without a column of ids, they are named by their feature ids or rows."""
     check_size(table, "zones", limits.ZONES)
     no_polygons = InputError(f"{table.name} has no polygons. Choose a layer of zones.")
@@ -44,7 +56,7 @@ def read_zones(table: Table, roles: Roles, settings: Settings) -> GivenZones:
     for row in rows["n"][rows["zone_id"].duplicated() | (rows["zone_id"] == OUTSIDE_ID)][:1]:
         problem = "has the id {}, which is taken. Merge a zone's parts, or choose another zone_id."
         table.refuse(f"n = {row}", problem, zone)
-    return GivenZones(
+    return ZoneTable(
         table.name,
         pa.array(rows["zone_id"].tolist(), pa.string()),
         shapely.make_valid(rows["shape"].to_numpy(), method="structure", keep_collapsed=False),

@@ -1,5 +1,6 @@
 """One pass over the records: reading them in batches, counting them, and storing the result."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
@@ -25,7 +26,7 @@ BULKY = ("route_links", "records")
 _FIRST_BATCH_AT, _LAST_BATCH_AT = 0.15, 0.95  # on the progress bar
 
 
-class Pipeline:
+class Pipeline(ABC):
     """What a pass has in common, wherever its batches are worked on."""
 
     def __init__(self, records: Source, store: Store, progress: Progress) -> None:
@@ -33,9 +34,9 @@ class Pipeline:
         self.counts = Counts()
         self._parts: list[int] = []
 
+    @abstractmethod
     def follow(self, recipe: Recipe, only: list[str] | None, message: str) -> None:
         """Make the layers of all records, or `only` of those with these ids."""
-        raise NotImplementedError
 
     def check_on_map(self, links: "Links") -> None:
         """Refuse a result that is empty because records and roads are in different places."""

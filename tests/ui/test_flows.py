@@ -102,7 +102,7 @@ def test_without_a_result_the_page_says_what_to_do(dock, user):
 
 
 def test_a_large_result_is_drawn_close_up_and_as_flows_first(dock, user, drives, monkeypatch):
-    monkeypatch.setattr(results, "_MANY_FEATURES", 30)
+    monkeypatch.setattr(results, "MANY_FEATURES", 30)
     dock.choices.replace({**drives, "method": "search"})
     user.match()
     user.wait(lambda: dock.flows.result.shown)

@@ -100,6 +100,14 @@ def test_a_result_that_cannot_be_replaced_keeps_its_parquet(town_days, out, monk
     assert len(Stored(str(out), "match").table("route_links")) == rows
 
 
+def test_a_file_that_is_only_named_like_a_part_of_the_result_is_never_replaced(town_days, out):
+    (own := out.with_suffix(".records.parquet")).write_text("mine")
+    celltrail.match(**town_days, out=out, only=["U001"])
+    with pytest.raises(celltrail.InputError, match=r"records\.parquet is in the way"):
+        celltrail.match(**town_days, out=out, overwrite=True)
+    assert own.read_text() == "mine"
+
+
 def test_a_killed_run_resumes_to_the_same_result(town_days, town_result, out, assert_same_rows):
     killed = subprocess.run(
         [sys.executable, "-c", KILLED_AT_THE_THIRD_BATCH, *town_days.values(), out]

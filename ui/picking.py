@@ -1,0 +1,69 @@
+"""Stepping through a result's trips and users, and showing the picked one."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Sequence
+
+from qgis.core import (
+    QgsFeature,
+    QgsVectorLayer,
+)
+from qgis.PyQt.QtCore import QSignalBlocker
+
+from .record_labels import record_labels
+from .results import is_slow_to_filter, layers_of, rows, set_shown, set_variables
+
+_FADED_OPACITY = {"stays": 0.2, "leaving": 0.2, "routes": 0.2, "link_changes": 0.0}
+
+
+def neighbour(
+    layer: QgsVectorLayer | None, run: Sequence[QgsFeature], step: int
+) -> QgsFeature | None:
+    """Return the feature after (1) or before (-1) a user's or a trip's, going round at the ends."""
+    if layer is None or not layer.featureCount():
+        return None
+    # Feature ids count from 1, user by user and trip by trip.
+    last_id = layer.maximumValue(layer.fields().indexOf("fid"))
+    ids = [feature.id() for feature in run]
+    edge = max(ids, default=0) if step > 0 else min(ids, default=1)
+    feature = layer.getFeature((edge + step - 1) % last_id + 1)
+    return feature if feature.isValid() else None
+
+
+def clear_selection(result: str, but: QgsVectorLayer | None = None) -> None:
+    """Deselect a result's features, without that counting as a pick of nothing."""
+    for layer in layers_of(result).values():
+        if layer is not but and layer.selectedFeatureCount():
+            with QSignalBlocker(layer):
+                layer.removeSelection()
+            layer.triggerRepaint()
+
+
+def show_picked(
+    result: str,
+    trip: str = "",
+    routes: Sequence[str] = (),
+    stays: Mapping[str, Mapping[str, str]] | None = None,
+) -> None:
+    """Show one trip's records, some trips' routes and some stays, and fade the rest, if any.
+
+    The styles filter on variables, so the search for the features is part of drawing the map,
+    which happens in the background. A layer's variables hold only text.
+    """
+    layers = layers_of(result)
+    labels = record_labels(rows(layers.get("picked_records"), "trip_id", trip) if trip else [])
+    variables = {
+        "picked_records": {"celltrail_trip": trip, "celltrail_labels": json.dumps(labels)},
+        "case_routes": {"celltrail_trip": trip},
+        "case_turns": {"celltrail_trip": trip},
+        "picked_route": {"celltrail_routes": json.dumps(list(routes))},
+        "picked_stays": {"celltrail_stays": json.dumps(stays or {})},
+    }
+    for style, layer in layers.items():
+        if style in variables:
+            set_variables(layer, **variables[style])
+            if is_slow_to_filter(layer):
+                set_shown(layer, bool(trip or routes or stays))
+        elif style in _FADED_OPACITY:
+            layer.setOpacity(_FADED_OPACITY[style] if trip or routes or stays else 1)

@@ -26,7 +26,8 @@ class Parts(NamedTuple):
 
     def write(self, number: int, tables: Mapping[str, pa.Table], receipt: dict[str, Any]) -> None:
         """Store a batch. Two attempts at one batch, as a cluster may make, do no harm."""
-        self._receipt(number).unlink(missing_ok=True)
+        if self.receipt(number).get("digest") != receipt.get("digest"):  # it is another run's
+            self._receipt(number).unlink(missing_ok=True)
         draft = self.folder / f"draft-{uuid.uuid4().hex}"
         for layer, table in tables.items():
             write_parquet(table, draft)

@@ -42,12 +42,14 @@ def test_routes_and_flows_equal_one_machines_though_an_executor_is_killed(
     out, killed = tmp_path / "city.gpkg", []
 
     def kill_after_the_first_part():
-        while not list(tmp_path.glob("*.unfinished/part-*.json")) and not out.exists():
-            time.sleep(0.01)
-        killed.append(executors(spark)[0])
-        os.kill(int(killed[0]), signal.SIGKILL)
-        killed.append(len(list(tmp_path.glob("*.unfinished/part-*.json"))))
+        victim, done = executors(spark)[0], []
+        while not done and not out.exists():
+            time.sleep(0.005)
+            done = list(tmp_path.glob("*.unfinished/part-*.json"))
+        os.kill(int(victim), signal.SIGKILL)
+        killed.extend([victim, len(done)])
 
+    spark.sparkContext.parallelize([0]).count()  # which waits for an executor
     threading.Thread(target=kill_after_the_first_part, daemon=True).start()
     result = celltrail.match(**town_days, spark=MASTER, out=out)
     parts = list((tmp_path / "city.routes.parquet").iterdir())

@@ -68,11 +68,11 @@ def networks(folder: Path) -> Iterator[Row]:
 
 
 def main() -> None:
-    """Print the tables. This takes about half an hour, and 15 GB of disk."""
+    """Print the tables. This takes about 20 minutes, and 15 GB of disk."""
     bench = Bench.from_arguments(__doc__)
     with tempfile.TemporaryDirectory(dir=BUILD) as scratch:
         folder, note = Path(scratch), f"Copies of `{SET}`, on all cores, one run each."
-        celltrail("check")  # which compiles
+        run(sys.executable, "-m", "celltrail.core.cli", "check")  # which compiles
         print_table("A large network", "Simulated walks on a grid.", networks(folder))
         here = (row(m, match(bench, n, folder, method=m), "records", "trips") for m, n in RUNS)
         print_table("One machine", note, here)

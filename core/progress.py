@@ -10,6 +10,9 @@ Figures = dict[str, float]
 Listener = Callable[[float, str, Figures], None]
 """Receives the share of the job that is done, from 0 to 1, and what is happening now."""
 
+Report = Callable[[float], None]
+"""Receives the share of one step that is done."""
+
 _in_charge: list["Progress"] = []
 
 

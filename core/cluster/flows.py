@@ -1,8 +1,9 @@
 """Counting the legs of routes on a cluster."""
 
 from ..flows.volumes import LegCounter, Passes, Piece
+from ..progress import Report
 from ..settings import Settings
-from .session import Report, on_each_share, open_session
+from .session import on_each_share, open_session
 
 
 def count_on_cluster(

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..errors import InputError
+from ..progress import Report
 from ..settings import Settings
 
 if TYPE_CHECKING:
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
 Item = TypeVar("Item")
 Made = TypeVar("Made")
 Task = TypeVar("Task")
-Report = Callable[[float], None]
 
 _POLL_S = 0.25
 _INPUT_ERROR = re.compile(r"errors\.InputError: (.*)")
@@ -47,9 +47,8 @@ def open_session(settings: Settings, source: Any = None) -> Iterator["SparkSessi
     running = source.sparkSession if is_spark_frame(source) else SparkSession.getActiveSession()
     own = nullcontext(running) if running else _new_session(settings.spark)
     with warnings.catch_warnings(), own as session:
-        warnings.filterwarnings(
-            "ignore", "PySpark does not yet fully support pandas"
-        )  # we use Arrow
+        # We exchange only Arrow with it.
+        warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
         try:
             yield session
         except PySparkException as error:  # raised by an executor that read a file

@@ -4,10 +4,10 @@ import numpy as np
 
 from ..arrays import Bools, Floats, Ints
 from ..kernels import kernel
+from ..progress import Report
 from ..routes import LEG, Matches, Rows, appended
 from ..search.lattice import Workspace
 from ..search.legs import lengths_m, make_legs, make_schedule, place_records, shortest_m
-from ..search.matcher import Report
 from ..search.paths import path_of
 from ..search.trip import Found, Task
 from ..tables.towers import Cells

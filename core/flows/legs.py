@@ -1,12 +1,13 @@
 """Sharing out the count of a result's legs, among threads or on a cluster."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event, Lock
 
 import pyarrow as pa
 
+from ..progress import Report
 from ..results.stored import Stored
 from ..settings import Settings
 from .slots import Calendar
@@ -22,7 +23,7 @@ def count_legs(
     links: pa.Table,
     calendar: Calendar,
     settings: Settings,
-    report: Callable[[float], None],
+    report: Report,
 ) -> Passes:
     """Tally all legs of a result. `report` is told the share that is done."""
     link_id, length_m = links["link_id"].combine_chunks(), links["length_m"].to_numpy()

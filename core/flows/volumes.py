@@ -94,8 +94,11 @@ class LegCounter:
     def merged(self, shares: list[Passes]) -> Passes:
         """Put together what was counted apart."""
         volumes, speeds, selected = zip(*shares, strict=True)
-        merged = (tallied(self.fewest, *bins) for bins in (volumes, speeds))
-        return Passes(next(merged), next(merged), np.sort(np.concatenate(selected)))
+        return Passes(
+            tallied(self.fewest, *volumes),
+            tallied(self.fewest, *speeds),
+            np.sort(np.concatenate(selected)),
+        )
 
     def _legs(self, legs: pa.Table | Path) -> pa.Table:
         if isinstance(legs, Path):

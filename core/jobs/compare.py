@@ -10,11 +10,10 @@ from ..dmm.proposer import Proposer
 from ..errors import InputError
 from ..evaluation.truth import read_truth
 from ..parameters import COMPARE, SEARCH
-from ..progress import Progress
+from ..progress import Progress, Report
 from ..results import case_layers
 from ..roads.sources import load_network
 from ..routes import Matches
-from ..search.matcher import Report
 from ..search.model import Penalties
 from ..settings import Settings
 from ..tables.towers import Cells

@@ -1,6 +1,5 @@
 """The `flows` job: from routes to link volumes and origin-destination matrices."""
 
-from collections.abc import Callable
 from contextlib import ExitStack
 
 import numpy as np
@@ -20,7 +19,7 @@ from ..flows.travellers import Travellers, read_travellers
 from ..flows.visits import count_visits
 from ..outputs import check_free, whole_file
 from ..parameters import FLOWS
-from ..progress import Progress
+from ..progress import Progress, Report
 from ..results import flow_layers
 from ..results.stored import Stored
 from ..results.stores import Store, open_store
@@ -97,7 +96,7 @@ class _Flows:
             "withheld": {},
         }
 
-    def add_volumes(self, report: Callable[[float], None]) -> None:
+    def add_volumes(self, report: Report) -> None:
         """Count the links. With a selected link, only its trips are left for the later steps."""
         settings, calendar = self._settings, self._calendar
         links = used_links(self._result, settings.select_link)

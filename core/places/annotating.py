@@ -1,7 +1,6 @@
 """Each stay's likeliest POIs, with their chances and the reasons."""
 
 import os
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import cached_property
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Ints
+from ..progress import Report
 from .factors import GROUPS, Context
 from .model_file import PoiModel
 from .scene import Scene
@@ -47,9 +47,7 @@ class Annotator:
         """What these stays add to the crowd at each POI."""
         return self._context.crowd
 
-    def rank(
-        self, crowd: Floats | None = None, report: Callable[[float], None] = lambda share: None
-    ) -> Rankings:
+    def rank(self, crowd: Floats | None = None, report: Report = lambda share: None) -> Rankings:
         """Rank them. If they are only a share of the stays, give the `crowd` of all."""
         if crowd is not None:
             self._context.crowd = crowd
@@ -70,7 +68,7 @@ def rank(
     network: "Network | None",
     which: Ints,
     threads: int,
-    report: Callable[[float], None] = lambda share: None,
+    report: Report = lambda share: None,
 ) -> Rankings:
     """Rank by the network, or without one by the prior alone."""
 

@@ -9,7 +9,7 @@ import shapely
 from ..arrays import Bools, Floats, Ints, Shapes
 from ..flows.disclosure import Published
 from ..flows.matrices import Matrices
-from ..flows.slots import ANY_TIME, DAY, DAYS, HOURS, PARTS, PURPOSE, TIME, Calendar
+from ..flows.slots import DAY, DAYS, HOURS, PARTS, PURPOSE, TIME, Calendar
 from ..parameters import PURPOSES
 from .columns import AREAS, LINE, POINT, lines, numbers, points
 
@@ -116,7 +116,7 @@ def _figures(published: Published, calendar: Calendar) -> dict[str, pa.Array]:
 
 def _bins(published: Published, calendar: Calendar) -> dict[str, pa.Array]:
     time = TIME[published.slot]
-    parts = pa.array([*[None] * HOURS, *PARTS, "any"][: ANY_TIME + 1])
+    parts = pa.array([*[None] * HOURS, *PARTS, "any"])
     return {
         "days": pa.array([*DAYS, "any"]).take(DAY[published.slot]),
         "part": parts.take(calendar.part_of_time[time]),

@@ -6,13 +6,12 @@ import numpy as np
 import pyarrow as pa
 import shapely
 
-from ..arrays import Bools, Floats, Ints, owners_of, starts_of
+from ..arrays import Bools, Ints, owners_of, starts_of
 from ..errors import InputError
 from ..settings import Settings
-from ..tables.database import open_database
-from ..tables.positions import project, to_degrees
-from ..tables.roles import Roles, assign
-from ..tables.sources import open_table
+from ..tables.positions import vertices_in_degrees
+from ..tables.roles import Roles
+from ..tables.sources import read_as
 from ..tables.table import Table
 from .fields import NOT_DRIVABLE, read_fields
 from .noding import join_lines
@@ -21,9 +20,7 @@ from .ways import Ways
 
 def read_lines(source: Any, settings: Settings) -> tuple[Ways, dict[str, int]]:
     """Return the ways, and how many features were set aside for each reason."""
-    with open_database() as database:
-        table = open_table(database, source, "roads")
-        return ways_of(table, assign(table, "roads", settings.columns), settings)
+    return read_as(ways_of, source, "roads", settings)
 
 
 def ways_of(table: Table, roles: Roles, settings: Settings) -> tuple[Ways, dict[str, int]]:
@@ -53,7 +50,8 @@ def ways_of(table: Table, roles: Roles, settings: Settings) -> tuple[Ways, dict[
         raise no_roads
 
     xyz, part = shapely.get_coordinates(parts[is_kept], include_z=True, return_index=True)
-    lonlat = _in_degrees(table, xyz[:, :2], data["n"].to_numpy()[feature[is_kept][part]], settings)
+    row = data["n"].to_numpy()[feature[is_kept][part]]
+    lonlat = vertices_in_degrees(table, xyz[:, :2], row, settings.crs)
     noded = join_lines(starts_of(np.bincount(part)), lonlat, xyz[:, 2])
     sizes = np.diff(noded.start)
     if not (is_way := sizes > 1).any():
@@ -86,21 +84,6 @@ def _repeats(lines: Any, is_two_way: Bools) -> Bools:
     is_repeat = is_two_way.copy()
     is_repeat[candidates[first]] = False
     return is_repeat
-
-
-def _in_degrees(table: Table, xy: Floats, row: Ints, settings: Settings) -> Floats:
-    def on_earth(points: Floats) -> Bools:
-        return np.asarray((np.abs(points) <= (180, 90)).all(axis=1))
-
-    if transformer := to_degrees(table.name, table.crs, settings.crs, bool(on_earth(xy).all())):
-        xy = np.column_stack(project(transformer, *xy.T))
-    if not (is_placed := on_earth(xy)).all():
-        raise InputError(
-            f"{table.name}, {table.place(int(row[is_placed.argmin()]))}, has coordinates that are"
-            " no place on Earth. "
-            + ("Correct the layer's CRS." if table.crs else "Give their crs, such as EPSG:32629.")
-        )
-    return xy
 
 
 def _first_vertices(source_id: pa.Array, sizes: Ints) -> Ints:

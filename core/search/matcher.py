@@ -9,6 +9,7 @@ from typing import Protocol, TypeVar
 import numpy as np
 
 from ..arrays import Ints
+from ..progress import Report
 from ..roads.network import Network
 from ..routes import PLACE, TRIP, Matches, Outcome, Rows
 from ..tracks.globe import to_degrees
@@ -26,7 +27,6 @@ _FAR_M = 1e7  # stands for a position that the network's map cannot show
 
 Outcomes = TypeVar("Outcomes")
 Finish = Callable[[Task, Found, Workspace], Outcomes]
-Report = Callable[[float], None]
 
 
 class Matcher(Protocol):

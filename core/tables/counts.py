@@ -46,9 +46,8 @@ def read_counts(table: Table, roles: Roles, settings: Settings) -> CountTable:
     check_size(table, "counts", limits.COUNTS)
     if "count" not in roles:
         raise missing(table, "counts", "the number of vehicles", "count")
-    if not Positions.exist(table, roles):
-        raise missing(table, "counts", "the position", "lat" if "lon" in roles else "lon")
-    positions, text = Positions(table, roles, settings.crs), table.sql(*roles["count"])
+    positions = Positions.needed(table, roles, "counts", settings.crs)
+    text = table.sql(*roles["count"])
     vehicles = amount(table, roles["count"][0], is_whole=True)
     site, heading, period = (
         identifier(table, roles.get(role)) for role in ("count_id", "heading", "period")

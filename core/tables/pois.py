@@ -14,7 +14,7 @@ from ..settings import Settings
 from .ids import identifier
 from .numbers import count
 from .positions import Positions, shapes_in_degrees
-from .roles import Roles, missing
+from .roles import Roles
 from .screening import check_size, screened
 from .table import Table
 
@@ -36,8 +36,7 @@ class PoiTable(NamedTuple):
 def read_pois(table: Table, roles: Roles, settings: Settings) -> PoiTable:
     """Read POIs. Without a column of ids, they are named by their feature ids or rows."""
     check_size(table, "POIs", limits.POIS)
-    if not Positions.exist(table, roles):
-        raise missing(table, "pois", "the position", "lat" if "lon" in roles else "lon")
+    positions = Positions.needed(table, roles, "pois", settings.crs)
     slots = roles.get("activity", [])
     if len(slots) not in (0, 12, 24):
         raise InputError(f"{table.name}: activity is 12 or 24 columns, from midnight on.")
@@ -48,7 +47,7 @@ def read_pois(table: Table, roles: Roles, settings: Settings) -> PoiTable:
         for role in ("name", "category", "popularity")
     )
     counts = "".join(f"{count(table.sql(c))} AS slot{n}, " for n, c in enumerate(slots))
-    positions, has_areas = Positions(table, roles, settings.crs), _has_areas(table, roles)
+    has_areas = _has_areas(table, roles)
     rows = table.arrow(f"""
         SELECT ({poi})::VARCHAR AS poi_id, {name} AS name, {category} AS category, lon, lat,
             0.0::DOUBLE AS radius_m, {count(popularity)} AS popularity, {counts} n

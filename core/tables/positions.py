@@ -12,7 +12,7 @@ from ..arrays import Bools, Floats, Ints
 from ..errors import InputError
 from .database import extend
 from .numbers import coordinate
-from .roles import Roles
+from .roles import Roles, missing
 from .table import Table
 
 if TYPE_CHECKING:
@@ -51,6 +51,13 @@ class Positions:
     def exist(table: Table, roles: Roles) -> bool:
         """Say whether the table has positions."""
         return table.has_geometry or ("lon" in roles and "lat" in roles)
+
+    @classmethod
+    def needed(cls, table: Table, roles: Roles, what: str, crs: Any) -> "Positions":
+        """Return the positions of a table of `what`, or refuse one that has none."""
+        if not cls.exist(table, roles):
+            raise missing(table, what, "the position", "lat" if "lon" in roles else "lon")
+        return cls(table, roles, crs)
 
     def rows(self, rows: str) -> str:
         """Return SQL that adds `lon` and `lat` to the rows, NULL if missing, 0, 0 or impossible.

@@ -37,9 +37,7 @@ def read_stays(table: Table, roles: Roles, settings: Settings) -> StayTable:
     for role, needed in {"user_id": "the user", ends[0]: "the time"}.items():
         if role not in roles:
             raise missing(table, "stays", needed, role)
-    if not Positions.exist(table, roles):
-        raise missing(table, "stays", "the position", "lat" if "lon" in roles else "lon")
-    positions = Positions(table, roles, settings.crs)
+    positions = Positions.needed(table, roles, "stays", settings.crs)
     stay, user, poi, kind, source, uncertainty = (
         identifier(table, roles.get(role))
         for role in ("stay_id", "user_id", "poi_id", "kind", "poi_source", "uncertainty_m")

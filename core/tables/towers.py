@@ -50,12 +50,10 @@ class Towers:
     def __init__(self, table: Table, roles: Roles, settings: Settings) -> None:
         if "cell_id" not in roles:
             raise missing(table, "towers", "the cell's id", "cell_id")
-        if not Positions.exist(table, roles):
-            raise missing(table, "towers", "the position", "lat" if "lon" in roles else "lon")
         check_size(table, "towers", limits.TOWERS)
         self.table = table
         self._id = identifier(table, roles["cell_id"])
-        self._positions = Positions(table, roles, settings.crs)
+        self._positions = Positions.needed(table, roles, "towers", settings.crs)
         azimuth = number(table.sql(*roles["azimuth"])) if "azimuth" in roles else "NULL::DOUBLE"
         range_m = _range_m(table, *roles["range"]) if "range" in roles else "NULL::DOUBLE"
         table.query(f"""

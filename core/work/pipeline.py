@@ -1,14 +1,14 @@
 """One pass over the records: reading them in batches, counting them, and storing the result."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
 from ..outputs import keep_if_stopped
 from ..parameters import Job
-from ..progress import Progress
+from ..progress import Progress, Report
 from ..results.stores import Store, open_store
 from ..results.travel_layers import towers_layer
 from ..routes import Outcome
@@ -104,7 +104,7 @@ class LocalPipeline(Pipeline):
 
     def batches(
         self, message: str, only: list[str] | None = None
-    ) -> Iterator[tuple[Batch, Callable[[float], None]]]:
+    ) -> Iterator[tuple[Batch, Report]]:
         """Yield each batch, with the function that tells the user what share of it is done."""
         batches, done, size = self.records.batches(BATCH_RECORDS, only), 0, 0
 

@@ -1,6 +1,5 @@
 """Turning one batch of records into rows of a result. One machine and a cluster both do it here."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from ..parameters import VERSION
-from ..progress import Progress
+from ..progress import Progress, Report
 from ..results.parts import Parts
 from ..results.travel_layers import travel_layers
 from ..settings import Settings
@@ -23,7 +22,6 @@ if TYPE_CHECKING:
     from .routing import Routing
 
 Tables = dict[str, pa.Table]
-Report = Callable[[float], None]
 
 
 @dataclass

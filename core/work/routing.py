@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 
 from ..dmm.model_file import Model
-from ..progress import Progress
+from ..progress import Progress, Report
 from ..results import route_layers
 from ..results.travel_layers import travel_layers
 from ..roads.network import Network
-from ..search.matcher import Matcher, Report, Search
+from ..search.matcher import Matcher, Search
 from ..search.model import Penalties
 from ..settings import Settings
 from ..tables.records import Whole

@@ -8,7 +8,7 @@ WITH_QGIS = $(filter .qgis/%,$(QGIS))
 OWN_JAVA = $(if $(shell java -version 2>&1 | grep -E 'version "(1[7-9]|2[0-9])'),,.java/bin/java)
 DESKTOP = scripts/desktop "$(QGIS)"
 
-.PHONY: demo engine test test-core test-ui test-windows lint zip bench pins stubs pretrain
+.PHONY: demo engine test test-core test-ui test-windows lint zip bench pins stubs reference pretrain
 
 demo: engine $(WITH_QGIS)
 	.venv/bin/celltrail sample --out build/demo --overwrite
@@ -58,6 +58,9 @@ pins: .venv/dev.done
 
 stubs: engine
 	.venv/bin/python scripts/write_stubs.py >__init__.pyi
+
+reference: engine
+	.venv/bin/python scripts/write_reference.py
 
 pretrain: engine
 	.venv/bin/python -m celltrail.core.dmm.training.pretrain

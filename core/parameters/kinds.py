@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from .summaries import Summary
@@ -63,13 +63,18 @@ class Parameter:
 
 @dataclass(frozen=True)
 class Layer:
-    """One table of a job's result."""
+    """One table of a job's result.
+
+    `columns` says what each column means. A key may name several, as "start, end" and "h00 to h23"
+    do, and "{period}" stands for the name of any period.
+    """
 
     name: str
     title: str
     help: str
     indexed: tuple[str, ...] = ()  # the columns that the dock looks up, or QGIS takes the range of
     is_output: bool = False  # in Processing, for a model's next step
+    columns: dict[str, str] = field(default_factory=dict, compare=False)
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,9 @@ The noise is the sum of three draws, each fixed by the secret and by something e
   differ between two tables do not trace the trip that differs. So does another wording of a
   question about a place, or an unchanged answer would tell that nobody passes what was added.
 
+Figures of the trips that pass one place get the first and the third draw anew if any route changes,
+whether it passes there or not. Otherwise the size of their change would tell which it does.
+
 Whatever is computed from these figures alone gives nothing more away.
 """
 
@@ -101,6 +104,7 @@ class Protection:
     people: People = field(repr=False)
     selection: int = 0  # a digest of the trips that were picked out, if any were
     wording: str = ""  # of a question about a place: what exactly was drawn or picked
+    routes: int = 0  # a digest of all routes, where a figure is of only those that pass a place
 
     @property
     def is_exact(self) -> bool:
@@ -220,9 +224,10 @@ class Protection:
         what = hash_numbers(table.name[sums.entity]) + sums.breakdown.name[sums.column]
         # One draw at two scales could be solved for the figure.
         scale = np.round(1024 * self._deviation(cap)).astype(np.uint64)
-        content = (table.content, self.wording) if self.wording else (table.content,)
+        content = (table.content, *filter(None, [self.wording, self.routes]))
+        selection = self.selection and self.selection + self.routes
         draws = {
-            "what": self._normals(what, table.subject, "what", self.selection),
+            "what": self._normals(what, table.subject, "what", selection),
             "who": self._normals(sums.rows["who"], table.subject, "who"),
             "table": self._normals(what ^ hash_numbers(scale), table.subject, *content),
         }

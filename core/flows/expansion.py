@@ -72,7 +72,7 @@ def by_population(
     zone = locate(zones.shape, homes.to_numpy())
     share = days_seen(users, calendar, start_ms)[person[person >= 0]]
     residents = np.bincount(zone[zone != OUTSIDE], share[zone != OUTSIDE], len(zones.population))
-    weight = np.r_[zones.population / np.where(residents, residents, 1), np.nan][zone]
+    weight = np.r_[zones.population / np.where(residents, residents, np.nan), np.nan][zone]
     if np.isnan(weight).all():
         raise InputError(f"No home in {result.name} lies in a zone with a population.")
     facts = {
@@ -93,9 +93,8 @@ def homes_of(result: ResultReader) -> pd.DataFrame:
 
 def days_seen(users: Users, calendar: Calendar, start_ms: Ints) -> Floats:
     """Return the share of the days on which each user is seen. `start_ms` is of all trips."""
-    days = users.seen.days(len(users.ids), calendar.clock.timezone)
     per_day = calendar.averaging("day")[calendar.slots(start_ms)].mean()  # as the trips are divided
-    return np.asarray(np.minimum(days * per_day, 1))
+    return users.seen.on_average_day(len(users.ids), calendar.clock.timezone, start_ms, per_day)
 
 
 def _with_mean(known: "pd.Series[float]", users: Users, facts: dict[str, Any]) -> Expansion:

@@ -9,17 +9,17 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..base.arrays import Bools, Floats, Ints, ranges_of
+from ..base.arrays import Bools, Floats, Ints
 from ..parameters import PURPOSES
 from ..parameters.modes import MODES
 from ..storage.columns import milliseconds
 from ..storage.parquet import read_parquet
 from ..storage.reader import ResultReader
+from .presence import SeenPeriods
 from .protection import Secret
-from .slots import by_quarter, local_dates
+from .slots import by_quarter
 from .tally import Hashes, People, hash_numbers, hash_texts
 
-DAY_MS = 86_400_000
 LAST_PART = 63  # of a route, that has a bit of its own
 
 _TIMED_GAP_S = 120.0  # between records. In a longer gap, a stop cannot be told from a slow road
@@ -51,42 +51,6 @@ class TripTable(NamedTuple):
     def names(self, people: People) -> Hashes:
         """Return a hash of each trip."""
         return hash_numbers(people.name[self.person] + self.start_ms.astype(np.uint64))
-
-
-class SeenPeriods(NamedTuple):
-    """When people were seen: on trips or at stays."""
-
-    person: Ints
-    start_ms: Ints
-    end_ms: Ints
-
-    def spans(self, people: int) -> Floats:
-        """Return the days from each one's first sighting to the last, rounded up.
-
-        Dates would not do, as ids may change at the midnight of another time zone.
-        """
-        first_ms = np.full(people, self.end_ms.max(initial=0))
-        last_ms = np.full(people, self.start_ms.min(initial=0))
-        np.minimum.at(first_ms, self.person, self.start_ms)
-        np.maximum.at(last_ms, self.person, self.end_ms)
-        return np.asarray(np.maximum(np.ceil((last_ms - first_ms) / DAY_MS), 1))
-
-    def days(self, people: int, timezone: str) -> Floats:
-        """Return on how many days each was seen."""
-        date = local_dates(np.r_[self.start_ms, self.end_ms], timezone)
-        first, last = (date - date.min(initial=0)).reshape(2, -1)
-        dates = np.maximum(last - first, 0) + 1
-        seen = pd.unique(ranges_of((self.person.astype(np.int64) << 32) + first, dates))
-        return np.asarray(np.minimum(np.bincount(seen >> 32, minlength=people), self.spans(people)))
-
-    def presence(self, people: int, timezone: str) -> Floats:
-        """Return the share of all days that each id spans.
-
-        Ids that do not overlap in time may be one person's. Their shares then add up to one at
-        most, so a sum of shares is a number of people that is not too high.
-        """
-        everyone = self._replace(person=np.zeros(len(self.person), np.int64))
-        return np.minimum(self.spans(people) / max(everyone.days(1, timezone)[0], 1), 1)
 
 
 class Users(NamedTuple):

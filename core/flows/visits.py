@@ -14,10 +14,10 @@ from ..base.arrays import Floats
 from ..storage.columns import geometry_column, milliseconds
 from ..storage.reader import ResultReader
 from .estimation import fill_in
+from .presence import SeenPeriods
 from .protection import Protection, Secret, TableKey
 from .slots import Calendar
 from .tally import WHOLE, Observations, People, Sums, hash_texts, tally_all
-from .trips import SeenPeriods
 
 _STAY, _POI = ["stay_id", "user_id"], ["poi_id", "poi_name", "category"]
 _STAY_COLUMNS = [*_STAY, *_POI, "start", "end", "poi_lon", "poi_lat", "poi_source", "geometry"]

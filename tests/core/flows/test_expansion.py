@@ -63,3 +63,28 @@ def test_unfit_expansions_are_refused(street, settings, problem):
     street.drive("ab", "west middle")
     with pytest.raises(celltrail.InputError, match=problem):
         street.flows(**settings)
+
+
+def renewed_in_utc(street, days):
+    """Twelve people in New York go out twice a day, and half of them also after 19:00."""
+    for day in range(8, 8 + days):
+        for hour in (6, 10, 14, 17.5, 19.5, 22):  # local, where midnight in UTC is at 19:00
+            at = pd.Timestamp(f"2024-01-{day:02}") + pd.Timedelta(hours=hour + 5)
+            people = range(12 if hour < 19 else 6)
+            street.drive([f"{n} on {at.day}" for n in people], "west middle", str(at))
+    result = street.result()
+    result["run"]["value"] = "America/New_York"
+    trips = result["trips"].groupby("user_id", sort=False)
+    seen = {
+        "start": trips.start.min().array,
+        "end": (trips.end.max() + pd.Timedelta("50min")).array,
+    }
+    return result | {"stays": result["stays"].assign(**seen)}
+
+
+@pytest.mark.parametrize("days", [1, 3])
+def test_ids_that_change_at_another_zones_midnight_make_no_more_residents(street, days):
+    zones = street.zones.assign(population=1200)
+    flows = street.flows(routes=renewed_in_utc(street, days), zones=zones, by_population=True)
+    assert flows["link_volumes"].day.tolist() == [4 * 1200 + 2 * 600]
+    assert flows.summary["ids_per_person"] == days + 1

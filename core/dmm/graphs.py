@@ -176,8 +176,8 @@ class Paths(NamedTuple):
 
 def best_paths(wiring: Wiring, piece_gain: Floats, arc_gain: Floats) -> Paths:
     """Return, for each graph, the path whose pieces and arcs gain most."""
-    of_pieces = np.bincount(owners_of(wiring.first_piece), piece_gain, len(wiring.to))
-    return _best_paths(wiring, of_pieces + arc_gain.astype(float))
+    of_pieces = np.add.reduceat(piece_gain, wiring.first_piece[:-1], dtype=float)
+    return _best_paths(wiring, of_pieces + arc_gain)
 
 
 @kernel

@@ -47,9 +47,7 @@ class Dmm:
         def choose(task: Task, found: Found, work: Workspace) -> tuple[Rows, Rows]:
             graphs = self.proposer.graphs(trips, task, found, work)
             prediction = self.policy.predict(graphs)
-            start, arc_piece = prediction.paths.arc_pieces(prediction.wiring)
-            steps, confidence = graphs.arc_pieces.take(arc_piece), prediction.confidence[arc_piece]
-            paths = _ChosenPaths(start, steps, confidence)
+            paths = _ChosenPaths(prediction.start, prediction.pieces, prediction.confidence)
             return found.routes, _follow_paths(task, found, paths, self._redraws_ends, work.slot)
 
         with torch_threads(1):  # each of our own threads has a batch, which scales better

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from ..base.arrays import Floats
 from ..storage.model_files import Format, Tensors, group_of
 
-# Format 1 was trained and judged with its routes' ends as the network chose them.
-FORMAT = Format("dmm", 2, "matcher", "train", earlier={1: {"redraws_ends": False}})
+# Format 1 was trained and judged with its routes' ends as the network chose them. Formats 1 and 2
+# lack the weights that read the search's mean path, which `build_net` leaves at zero.
+FORMAT = Format("dmm", 3, "matcher", "train", earlier={1: {"redraws_ends": False}, 2: {}})
 SHIPPED = Path(__file__).parents[2] / "resources" / "dmm.safetensors"
 
 

@@ -5,15 +5,22 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from ...models.dmm.batch import WINDOW, ArcRows, ForcedPaths, Forks, GraphBatch
+from ...models.dmm.batch import WINDOW, ArcRows, ForcedPaths, ForkBatch, Forks, GraphBatch
 from ..base.arrays import Ints, owners_of
-from .graphs import END, MOST_ARCS, SEARCH_FEATURES, Graphs, Paths
+from .graphs import END, MOST_ARCS, SEARCH_FEATURES, Graphs, Paths, Wiring
 
 
 class Layout(NamedTuple):
-    """A batch, whose arcs are the graphs' own, numbered from 1; and the graph of each route."""
+    """Graphs as the encoder and the scorer read them."""
 
     batch: GraphBatch
+    wiring: Wiring
+
+
+class ForkLayout(NamedTuple):
+    """Graphs as the decoder walks them, and the graph of each of its routes."""
+
+    batch: ForkBatch
     graph: Ints
 
     def forced(self, paths: Paths, graph: Ints) -> ForcedPaths:
@@ -26,11 +33,38 @@ class Layout(NamedTuple):
 
 def lay_out(graphs: Graphs, with_search: bool) -> Layout:
     """Make a batch of one or more graphs, with or without the search's opinion of their arcs."""
+    wiring, fix_start, lengths = graphs.wiring(), graphs.start("fixes"), graphs.size("fixes")
+
+    def rows(name: str) -> ArcRows:
+        table, graph = getattr(graphs, name), graphs.owner(name)
+        features = _real(table["features"])
+        if not with_search:
+            features[:, :SEARCH_FEATURES] = 0
+        arc = graphs.start("arcs")[graph] + table["arc"]
+        return ArcRows(_whole(arc), _whole(fix_start[graph] + table["fix"]), features)
+
+    steps, graph = np.minimum(np.arange(lengths.max()), lengths[:, None] - 1), owners_of(fix_start)
+    batch = GraphBatch(
+        fix_features=_real(graphs.fixes["features"]),
+        cell=_whole(graphs.fixes["cell"]),
+        sequences=_whole(fix_start[:-1, None] + steps),
+        place=_whole(graph * lengths.max() + np.arange(len(graph)) - fix_start[graph]),
+        stretches=rows("stretches"),
+        passings=rows("passings"),
+        bearings=_real(graphs.passings["bearings"]),
+        cost=_real(graphs.arcs["cost"] * with_search),
+        arc_of_piece=_whole(owners_of(wiring.first_piece)),
+        last_of_piece=_whole(graphs.last_of_piece()),
+        lengths=lengths.tolist(),
+    )
+    return Layout(batch, wiring)
+
+
+def lay_out_forks(graphs: Graphs) -> ForkLayout:
+    """Make the decoder's batch of one or more graphs."""
     wiring, depth, fix_start = graphs.wiring(), graphs.forks["depth"], graphs.start("fixes")
     start = wiring.first_fork[:-1]
-    route = np.argsort(-depth[start], kind="stable")
-    inner = np.flatnonzero(graphs.forks["seen"] > 0)
-    inner = inner[np.argsort(depth[inner], kind="stable")]
+    route, inner = np.argsort(-depth[start], kind="stable"), np.flatnonzero(graphs.forks["seen"])
     number = np.zeros(len(depth) + 1, np.int64)
     number[inner], number[END] = 1 + np.arange(len(inner)), 0
 
@@ -41,38 +75,16 @@ def lay_out(graphs: Graphs, with_search: bool) -> Layout:
         arcs = _padded(wiring.first_arc[fork], graphs.forks["arcs"][fork], width)
         return Forks(_whole(arcs), _whole(window.clip(first, last)))
 
-    def rows(name: str) -> ArcRows:
-        table, graph = getattr(graphs, name), graphs.owner(name)
-        features = _real(table["features"])
-        features[:, :SEARCH_FEATURES] *= with_search
-        arc = 1 + graphs.start("arcs")[graph] + table["arc"]
-        return ArcRows(_whole(arc), _whole(fix_start[graph] + table["fix"]), features)
-
-    lengths, graph = graphs.size("fixes")[route], owners_of(fix_start)
-    steps = np.minimum(np.arange(lengths.max()), lengths[:, None] - 1)
     with_end = forks(np.r_[0, inner], MOST_ARCS)
     with_end.arcs[0] = 0
-    batch = GraphBatch(
-        fix_features=_real(graphs.fixes["features"]),
-        cell=_whole(graphs.fixes["cell"]),
-        sequences=_whole(fix_start[route, None] + steps),
-        place=_whole(
-            np.argsort(route)[graph] * lengths.max() + np.arange(len(graph)) - fix_start[graph]
-        ),
-        stretches=rows("stretches"),
-        passings=rows("passings"),
-        bearings=_real(graphs.passings["bearings"]),
-        cost=_real(np.r_[0, graphs.arcs["cost"] * with_search]),
+    batch = ForkBatch(
         to=_whole(np.r_[0, number[wiring.to]]),
-        arc_of_piece=_whole(1 + owners_of(wiring.first_piece)),
-        last_of_piece=_whole(graphs.last_of_piece()),
+        ends=_whole(np.column_stack([fix_start[route], fix_start[route + 1] - 1])),
         starts=forks(start[route], int(graphs.forks["arcs"][start].max())),
         forks=with_end,
-        lengths=lengths.tolist(),
-        forks_by_depth=np.bincount(depth[inner], minlength=2)[1:].tolist(),
         routes_by_step=(len(start) - np.bincount(depth[start]).cumsum())[1:-1].tolist(),
     )
-    return Layout(batch, route)
+    return ForkLayout(batch, route)
 
 
 def _padded(first: Ints, sizes: Ints, width: int) -> Ints:
@@ -81,7 +93,7 @@ def _padded(first: Ints, sizes: Ints, width: int) -> Ints:
 
 
 def _whole(values: Any) -> torch.Tensor:
-    return torch.from_numpy(np.array(values, np.int64))
+    return torch.from_numpy(np.ascontiguousarray(values, np.int64))
 
 
 def _real(values: Any) -> torch.Tensor:

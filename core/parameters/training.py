@@ -89,7 +89,7 @@ TRAIN = Job(
             Kind.CHOICES,
             "Leave out",
             "Parts to leave out, to measure what they add.",
-            choices=("representer", "attention", "search-features"),
+            choices=("representer", "decoder", "attention", "search-features"),
             advanced=True,
             hint="Nothing",
         ),

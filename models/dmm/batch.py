@@ -25,11 +25,7 @@ class Forks(NamedTuple):
 
 
 class GraphBatch(NamedTuple):
-    """Graphs without cycles, in which every path from a start to fork 0 is a route.
-
-    Fork 0 is the end, and arc 0 is padding, which leads there. The other forks are in the order of
-    their depth, which is the most arcs from a fork to the end. So are the starts, deepest first.
-    """
+    """The fixes and the arcs of graphs without cycles, in which every path is a route."""
 
     fix_features: Tensor  # (fixes, features)
     cell: Tensor  # (fixes,)
@@ -39,15 +35,25 @@ class GraphBatch(NamedTuple):
     passings: ArcRows
     bearings: Tensor  # (passings, 4)
     cost: Tensor  # (arcs,), in the search
-    to: Tensor  # (arcs,)
     arc_of_piece: Tensor  # (arc_pieces,), the arc of each
     last_of_piece: Tensor  # (arc_pieces,), the last one of the same piece in the same graph
+    lengths: list[int]  # of the routes, in fixes
+
+
+class ForkBatch(NamedTuple):
+    """The same graphs' forks, for the decoder. Fork 0 is the end.
+
+    Here the arcs count from 1, and arc 0 is padding, which leads to the end. The routes are in the
+    order of the most arcs that they can have, longest first.
+    """
+
+    to: Tensor  # (1 + arcs,)
+    ends: Tensor  # (routes, 2), the first and the last fix
     starts: Forks
     forks: Forks
-    # These are lists, so that no loop has to ask the device for its length.
-    lengths: list[int]  # of the routes, in fixes
-    forks_by_depth: list[int]  # how many there are of depth 1, 2 and so on
-    routes_by_step: list[int]  # how many can still be under way after 1 arc, 2 arcs and so on
+    # How many can still be under way after 1 arc, 2 arcs and so on. As a list, it spares the loop
+    # from asking the device.
+    routes_by_step: list[int]
 
 
 class ForcedPaths(NamedTuple):

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import embedding
+from torch.nn.functional import embedding, pad
 
-from .batch import WINDOW, ForcedPaths, GraphBatch
+from .batch import WINDOW, ForcedPaths, ForkBatch
 from .scorer import IMPOSSIBLE
 
-_SCORER_WEIGHT = 4.0  # the weight, in samples, of the value-to-go alone in a fork's odds
+_SCORER_WEIGHT = 4.0  # the weight, in samples, of the scorer alone in a fork's odds
 
 
 class Encoding(NamedTuple):
@@ -21,19 +21,19 @@ class Encoding(NamedTuple):
 
     states: Tensor  # (fixes, size), the encoder's
     keys: Tensor  # (fixes, size / 4)
-    value_to_go: Tensor  # (arcs,)
-    vector: Tensor  # (arcs, size / 2)
+    log_share: Tensor  # (1 + arcs,), at its fork, by the scorer
+    vector: Tensor  # (1 + arcs, size / 2)
 
 
 class Samples(NamedTuple):
     """Routes drawn from the decoder."""
 
     arcs: Tensor  # (routes, samples, most arcs), padded with arc 0
-    log_odds: Tensor  # (arcs,), of each arc at its fork, summed over the samples there
+    odds: Tensor  # (arcs,), of each arc at its fork, summed over the samples there
 
 
 class Decoder(nn.Module):
-    """Corrects each arc's value-to-go by the path that the route has come."""
+    """Corrects each arc's share at its fork by the path that the route has come."""
 
     def __init__(self, size: int, attends: bool) -> None:
         super().__init__()
@@ -49,7 +49,12 @@ class Decoder(nn.Module):
         self.wish = nn.Linear(own, own, bias=False)
         nn.init.zeros_(self.wish.weight)
 
-    def log_likelihood(self, batch: GraphBatch, encoding: Encoding, forced: ForcedPaths) -> Tensor:
+    def encode(self, states: Tensor, log_share: Tensor, vector: Tensor) -> Encoding:
+        """Take in the encoder's states, and the scorer's (arcs,) and (arcs, size / 2)."""
+        padded = pad(log_share, (1, 0), value=IMPOSSIBLE), pad(vector, (0, 0, 1, 0))
+        return Encoding(states, self.key(states), *padded)
+
+    def log_likelihood(self, batch: ForkBatch, encoding: Encoding, forced: ForcedPaths) -> Tensor:
         """Return the log-probability of each path, (paths,), by teacher forcing."""
         first_state = self._first_state(batch, encoding)[forced.route]
         starts = (part[forced.route] for part in batch.starts)
@@ -63,11 +68,11 @@ class Decoder(nn.Module):
         later = self._chance_of(taken, states, encoding, *(part[fork] for part in batch.forks))
         return first.index_add(0, forced.inner // forced.arcs.shape[1], later)
 
-    def sample(self, batch: GraphBatch, encoding: Encoding, uniforms: Tensor) -> Samples:
+    def sample(self, batch: ForkBatch, encoding: Encoding, uniforms: Tensor) -> Samples:
         """Draw routes. `uniforms` is (routes, samples, most arcs), from 0 to 1."""
         count = uniforms.shape[1]
         drawn, uniforms = torch.zeros_like(uniforms, dtype=torch.long), uniforms.flatten(0, 1)
-        odds = _SCORER_WEIGHT * shares_at_forks(batch, encoding.value_to_go)
+        odds = _SCORER_WEIGHT * encoding.log_share.exp()
 
         state = self._first_state(batch, encoding)
         chances = self._logits(state, encoding, *batch.starts).softmax(1)
@@ -85,13 +90,11 @@ class Decoder(nn.Module):
                 state = self.gru(embedding(arc[:, None], encoding.vector), state[None])[1][0]
                 arcs, window = (embedding(batch.to[arc], part) for part in batch.forks)
                 chances = self._logits(state, encoding, arcs, window).softmax(1)
-        odds[0] = 0  # the padding
-        return Samples(drawn, odds.log().clamp(min=IMPOSSIBLE))
+        return Samples(drawn, odds[1:])
 
-    def _first_state(self, batch: GraphBatch, encoding: Encoding) -> Tensor:
+    def _first_state(self, batch: ForkBatch, encoding: Encoding) -> Tensor:
         """Return each route's first state, from the encoder's at the trip's two ends."""
-        ends = encoding.states[batch.sequences[:, 0]], encoding.states[batch.sequences[:, -1]]
-        return torch.tanh(self.begin(torch.cat(ends, 1)))
+        return torch.tanh(self.begin(encoding.states[batch.ends].flatten(1)))
 
     def _chance_of(
         self, taken: Tensor, state: Tensor, encoding: Encoding, arcs: Tensor, window: Tensor
@@ -109,33 +112,4 @@ class Decoder(nn.Module):
             mixed = mixed + self.context(attended)
         preference: Tensor = self.wish(mixed.relu())
         correction = (embedding(arcs, encoding.vector) * preference[:, None]).sum(2)
-        return encoding.value_to_go[arcs] + correction
-
-
-def shares_at_forks(batch: GraphBatch, logits: Tensor) -> Tensor:
-    """Return each arc's probability at its fork, (arcs,), given logits, (arcs,)."""
-    shares = torch.zeros_like(logits)
-    for arcs in (batch.starts.arcs, batch.forks.arcs[1:]):
-        shares = shares.index_add(0, arcs.flatten(), logits[arcs].softmax(1).flatten())
-    return shares
-
-
-def piece_chances(batch: GraphBatch, shares: Tensor) -> Tensor:
-    """Return the chance that each arc piece's road is driven, on whichever arc: (arc_pieces,).
-
-    It is exact over all paths through the graph. `shares` is as `shares_at_forks` returns them.
-    """
-    first, arcs = batch.starts.arcs.flatten(), batch.forks.arcs[1:]
-    reached = shares.new_zeros(1 + len(arcs)).index_add(0, batch.to[first], shares[first])
-    levels = (
-        torch.split(part, batch.forks_by_depth)[::-1] for part in (shares[arcs], batch.to[arcs])
-    )
-    flows, end = [shares[first]], len(reached)
-    for own, to in zip(*levels, strict=True):
-        flows.append((reached[end - len(own) : end, None] * own).flatten())
-        reached, end = reached.index_add(0, to.flatten(), flows[-1]), end - len(own)
-    order = torch.cat([arcs.flatten(), first])
-    on_arc = torch.zeros_like(shares).index_add(0, order, torch.cat(flows[::-1]))
-    on_arc_piece = on_arc.index_select(0, batch.arc_of_piece)
-    on_piece = torch.zeros_like(on_arc_piece).index_add(0, batch.last_of_piece, on_arc_piece)
-    return on_piece.index_select(0, batch.last_of_piece).clamp(max=1)
+        return encoding.log_share[arcs] + correction

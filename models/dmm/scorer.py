@@ -1,4 +1,4 @@
-"""What each arc is worth, with all that can follow it."""
+"""What each arc is worth."""
 
 import torch
 from torch import Tensor, nn
@@ -25,7 +25,7 @@ class ArcScorer(nn.Module):
         self.pull = _zeroed(nn.Linear(CELL_SIZE, 4, bias=False))  # where a cell really serves
 
     def forward(self, batch: GraphBatch, states: Tensor, cells: Tensor) -> tuple[Tensor, Tensor]:
-        """Return each arc's score, (arcs,), and a vector for the decoder, (arcs, size / 2).
+        """Return each arc's score, (arcs,), and each passing's vector, (passings, size / 2).
 
         `states` is (fixes, size), and `cells` is (fixes, 64).
         """
@@ -38,25 +38,15 @@ class ArcScorer(nn.Module):
         pulled = (self.pull(cells).index_select(0, passings.fix) * batch.bearings).sum(1)
 
         score = (-self.trust * batch.cost).index_add(0, stretches.arc, stretch_score)
-        score = score.index_add(0, passings.arc, self.passing_score(passing)[:, 0] + pulled)
-        road = stretches.features.new_zeros(len(score), stretches.features.shape[1])
+        return score.index_add(0, passings.arc, self.passing_score(passing)[:, 0] + pulled), passing
+
+    def vectors(self, batch: GraphBatch, passing: Tensor) -> Tensor:
+        """Describe each arc to the decoder, (arcs, size / 2), given the passings' vectors."""
+        stretches = batch.stretches
+        road = stretches.features.new_zeros(len(batch.cost), stretches.features.shape[1])
         vector = self.stretch_vector(road.index_add_(0, stretches.arc, stretches.features))
-        return score, vector.index_add(0, passings.arc, passing).tanh()
-
-
-def value_to_go(batch: GraphBatch, score: Tensor) -> Tensor:
-    """Add to each arc's score, (arcs,), the soft maximum over all paths from it to the end.
-
-    A softmax of these over a fork's arcs weighs whole routes, so the decoder is never led astray
-    by an arc that only starts well.
-    """
-    score = torch.cat([score.new_full((1,), IMPOSSIBLE), score[1:]])
-    arcs, to_go, done = batch.forks.arcs[1:], score.new_zeros(len(batch.forks.arcs)), 1
-    levels = (torch.split(part, batch.forks_by_depth) for part in (score[arcs], batch.to[arcs]))
-    for scores, to in zip(*levels, strict=True):
-        to_go[done : done + len(to)] = (scores + to_go[to]).logsumexp(1)
-        done += len(to)
-    return score + to_go[batch.to]
+        tanh: Tensor = vector.index_add(0, batch.passings.arc, passing).tanh()
+        return tanh
 
 
 def _zeroed(layer: nn.Linear) -> nn.Linear:

@@ -7,19 +7,19 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy
 
-from ....models.dmm.batch import ForcedPaths, GraphBatch
-from ....models.dmm.decoder import piece_chances, shares_at_forks
+from ....models.dmm.batch import ForcedPaths, ForkBatch, GraphBatch
 from ...base.arrays import Bools, Floats
 from ...evaluation.labelled import LabelledTrips
 from ...evaluation.scores import totals
 from ...inputs.towers import Cells
 from ..cell_vectors import look_up
+from ..forward_backward import log_shares, piece_chances
 from ..graphs import TERMS, Graphs
 from ..model_file import Model
 from ..policy import Policy
 from ..proposer import Proposer
 from ..rewards import add_terms, observed_in
-from ..tensors import lay_out
+from ..tensors import Layout, lay_out, lay_out_forks
 from .examples import Examples, make_examples, marked_proposals, target_paths
 from .learner import (
     Episodes,
@@ -74,11 +74,19 @@ class GuidedTraining:
         return Policy(model, look_up(model.cells, *self._cells).values, self._device)
 
 
+class Decoding(NamedTuple):
+    """The decoder's forks, and the paths that it is led along."""
+
+    forks: ForkBatch
+    forced: ForcedPaths
+
+
 class LabelledBatch(NamedTuple):
     """Graphs, the target path through each, and what is right of all their roads."""
 
-    batch: GraphBatch
-    forced: ForcedPaths
+    layout: Layout
+    is_target: Tensor  # (arcs,)
+    decoding: Decoding | None
     right: Tensor  # (arc_pieces,), the share of each that lies along the label
     weight: Tensor  # (arc_pieces,), its share of a route's length
 
@@ -90,9 +98,12 @@ class SupervisedLearner(Learner[Policy, LabelledBatch]):
 
     def prepare(self, graphs: Graphs) -> LabelledBatch:
         """Make tensors of marked graphs."""
-        layout = lay_out(graphs, self.policy.with_search)
-        forced = layout.forced(target_paths(graphs), np.arange(len(graphs.sizes)))
-        return LabelledBatch(layout.batch, forced, *_targets(graphs, layout.batch))
+        layout, decoding = lay_out(graphs, self.policy.with_search), None
+        if self.policy.with_decoder:
+            forks, graph = lay_out_forks(graphs), np.arange(len(graphs.sizes))
+            decoding = Decoding(forks.batch, forks.forced(target_paths(graphs), graph))
+        is_target = torch.tensor(graphs.arcs["is_target"] > 0)
+        return LabelledBatch(layout, is_target, decoding, *_targets(graphs, layout.batch))
 
     def loss(self, given: LabelledBatch) -> tuple[Tensor, dict[str, Tensor]]:
         """Return the loss, which is also the figure to draw.
@@ -100,12 +111,15 @@ class SupervisedLearner(Learner[Policy, LabelledBatch]):
         Eq. 6 counts one path as right and all others as equally wrong. The larger term therefore
         scores each piece's chance, and so rewards a path for every metre that it gets right.
         """
-        batch, forced, right, weight = given
+        (batch, wiring), is_target, decoding, right, weight = given
         net = self.policy.net
-        encoding = net(batch, hide_some(self.policy.vectors[batch.cell]))
-        nll = -net.decoder.log_likelihood(batch, encoding, forced).mean()
-        chance = piece_chances(batch, shares_at_forks(batch, encoding.value_to_go))
-        chance = _UNEXPLAINED + (1 - 2 * _UNEXPLAINED) * chance
+        reading = net(batch, hide_some(self.policy.vectors[batch.cell]))
+        log_share = log_shares(wiring, reading.score)
+        nll = -(log_share * is_target).sum() / len(batch.lengths)
+        if decoding:
+            encoding = net.encoding(batch, reading, log_share)
+            nll = -net.decoder.log_likelihood(decoding.forks, encoding, decoding.forced).mean()
+        chance = _UNEXPLAINED + (1 - 2 * _UNEXPLAINED) * piece_chances(wiring, batch, log_share)
         loss = binary_cross_entropy(chance, right, weight, reduction="sum") + _FORCING * nll
         return loss, {"loss": loss.detach()}
 
@@ -120,15 +134,13 @@ class SupervisedLearner(Learner[Policy, LabelledBatch]):
 
 def _reliability(policy: Policy, examples: Examples) -> Reliability:
     prediction = policy.predict(examples.graphs)
-    arc_piece = prediction.paths.arc_pieces(prediction.wiring)[1]
-    pieces = examples.graphs.arc_pieces[arc_piece]
-    return Reliability(prediction.chance[arc_piece], pieces["right"], pieces["length_m"])
+    return Reliability(prediction.chance, prediction.pieces["right"], prediction.pieces["length_m"])
 
 
 def _targets(graphs: Graphs, batch: GraphBatch) -> tuple[Tensor, Tensor]:
     """Return how right each arc piece is, and its weight: a piece counts once, each trip alike."""
     length_m, graph = graphs.arc_pieces["length_m"], graphs.owner("arc_pieces")
-    arc, piece = batch.arc_of_piece.numpy() - 1, batch.last_of_piece.numpy()
+    arc, piece = batch.arc_of_piece.numpy(), batch.last_of_piece.numpy()
     target_m = np.bincount(graph, length_m * graphs.arcs["is_target"][arc]) + _SHORT_M
     weight = length_m / np.bincount(piece)[piece] / target_m[graph] / len(target_m)
     return torch.tensor(graphs.arc_pieces["right"].copy()), torch.tensor(
@@ -139,8 +151,9 @@ def _targets(graphs: Graphs, batch: GraphBatch) -> tuple[Tensor, Tensor]:
 class RewardBatch(NamedTuple):
     """Graphs, with what their rewards are made of."""
 
-    batch: GraphBatch
-    shares: Tensor  # (arcs, 6)
+    layout: Layout
+    forks: ForkBatch
+    shares: Tensor  # (1 + arcs, 6)
     observed: Tensor  # (routes, 1, 3)
     target: Tensor  # (routes, 1, 6)
 
@@ -150,26 +163,25 @@ class GuidedReinforce(ReinforceLearner[Policy, RewardBatch]):
 
     def prepare(self, graphs: Graphs) -> RewardBatch:
         """Make tensors of graphs with terms."""
-        layout, (shares, target) = lay_out(graphs, self.policy.with_search), _shares(graphs)
+        (forks, graph), (shares, target) = lay_out_forks(graphs), _shares(graphs)
         arrays = (
             np.pad(shares, ((1, 0), (0, 0))),
-            observed_in(graphs)[layout.graph, None],
-            target[layout.graph, None],
+            observed_in(graphs)[graph, None],
+            target[graph, None],
         )
-        return RewardBatch(
-            layout.batch, *(torch.tensor(own, dtype=torch.float32) for own in arrays)
-        )
+        tensors = (torch.tensor(own, dtype=torch.float32) for own in arrays)
+        return RewardBatch(lay_out(graphs, self.policy.with_search), forks, *tensors)
 
     def play(self, given: RewardBatch) -> Episodes:
         """Draw paths, and measure them."""
-        (batch, shares, observed, target), policy, reference = given, self.policy, self.reference
-        shape = len(observed), self.objective.samples
-        encoding = policy.net(batch, policy.vectors[batch.cell])
+        layout, batch, shares, observed, target = given
+        policy, reference = self.policy, self.reference
+        shape, encoding = (len(observed), self.objective.samples), policy.encoding(layout)
         with torch.no_grad():
             uniforms = torch.rand(*shape, len(batch.routes_by_step) + 1, device=policy.device)
             arcs = policy.net.decoder.sample(batch, encoding, uniforms).arcs
             forced = ForcedPaths.along(arcs)
-            by_reference = reference.net(batch, reference.vectors[batch.cell])
+            by_reference = reference.encoding(layout)
             at_start = reference.net.decoder.log_likelihood(batch, by_reference, forced).view(shape)
         now = policy.net.decoder.log_likelihood(batch, encoding, forced).view(shape)
         return Episodes(now, at_start, _measures(shares[arcs].sum(2), observed, target))

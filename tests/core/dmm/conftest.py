@@ -5,7 +5,6 @@ import torch
 from celltrail.core.dmm import proposer
 from celltrail.core.dmm.model_file import Model
 from celltrail.core.dmm.policy import build_net
-from celltrail.core.dmm.tensors import lay_out
 from celltrail.core.dmm.training.pretrain import invented_examples
 from celltrail.core.search.paths import Sampling
 
@@ -33,11 +32,6 @@ def every_path(graphs):
         return [[arc, *rest] for arc in arcs for rest in from_fork(wiring.to[arc])]
 
     return [from_fork(fork) for fork in wiring.first_fork[:-1]]
-
-
-@pytest.fixture
-def layout(graphs):
-    return lay_out(graphs, with_search=True)
 
 
 @pytest.fixture

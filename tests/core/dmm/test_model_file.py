@@ -55,7 +55,7 @@ def test_format_1_is_read_as_the_matcher_that_it_was_and_is_stored_as_that(relea
     assert (old.architecture, old.search_share, old.redraws_ends) == ("guided", 0, False)
     write_model(old, tmp_path / "m.safetensors")
     with safe_open(tmp_path / "m.safetensors", "numpy") as file:
-        assert json.loads(file.metadata()["celltrail"])["format_version"] == 2
+        assert json.loads(file.metadata()["celltrail"])["format_version"] == 3
     np.testing.assert_equal(vars(read_model(tmp_path / "m.safetensors")), vars(old))
 
 

@@ -1,3 +1,3 @@
 """Learning where each cell serves, from the records themselves and from a survey."""
 
-__all__ = ["choice", "layers", "learning"]
+__all__ = ["choice", "layers", "learning", "privacy"]

@@ -22,6 +22,8 @@ _WELL_KNOWN = 0.7  # of the doubt about a cell, which its evidence removes
 _APPARENT = 0.6  # how large the error of a usual table looks
 _LEAST_SCALE = 0.15  # a table without azimuths can prove as good as one with them
 _SIZE_VISITS = 20.0  # the table's size counts as so many visits: a variance needs that many
+_NEAREST = 6  # cells, which share the corners that a guess cuts
+_MOST_SHARED = 1 / 3  # of the offsets' variance. A table's own errors give about 0.1
 _MAST_TIE = 3.0  # how much surer than one sector's move it is that a mast's moves add up to none
 
 
@@ -55,6 +57,24 @@ def estimate(prior: Prior, evidence: Evidence) -> Areas:
     areas.doubt_m[cells] = np.sqrt(doubt_m2)
     areas.sigma_m[cells] *= np.where(from_table, _relative_sizes(areas, evidence)[cells], 1.0)
     return areas
+
+
+def table_is_better(prior: Prior, evidence: Evidence) -> bool:
+    """Say whether the table already knows the cells' centres better than this evidence does.
+
+    So it is if the cells hardly miss their evidence. So it is too if they miss it in the same way
+    as the cells beside them: each cell's error is its own, but a bend in the road is theirs alike.
+    """
+    precision, pull = _information(prior.areas, _evened(evidence))
+    cells = np.flatnonzero(precision.any(axis=(1, 2)) & prior.from_table)
+    if len(cells) <= _NEAREST:
+        return False
+    own = precision[cells], pull[cells], prior.areas.doubt_m[cells] ** 2
+    move, xy = _posterior(*own)[0], prior.areas.xy[cells]
+    move /= np.hypot(np.hypot(*move.T), prior.areas.sigma_m[cells])[:, None]  # so that none rules
+    around = move[KDTree(xy).query(xy, _NEAREST + 1)[1]].sum(axis=1) - move
+    is_shared = (move * around).sum() / _NEAREST > _MOST_SHARED * (move**2).sum()
+    return bool(is_shared or _table_error(*own) <= _LEAST_SCALE)
 
 
 def _posterior(precision: Floats, pull: Floats, prior_m2: Floats) -> tuple[Floats, Floats, Floats]:

@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-import pyarrow.compute as pc
 from scipy.spatial import KDTree
 
 from ..base.arrays import Bools, Floats, Ints, owners_of
@@ -24,9 +23,10 @@ from ..tracks.footprints import (
 )
 from ..tracks.segmentation import segment_tracks
 from ..tracks.stays import StayRules
-from .estimate import Prior, estimate
+from .estimate import Prior, estimate, table_is_better
 from .lost_cells import FAR_SIGMAS, with_lost_cells_found
 from .neighbours import evidence_between
+from .privacy import passed_by_many
 from .survey import near_rests, survey_agrees, with_survey
 from .visits import Areas, Evidence, Visits
 
@@ -36,7 +36,6 @@ if TYPE_CHECKING:
 
 DECIMALS = 6  # of a degree. Learned places are rounded as they are stored, so a file gives the same
 _FEWEST_TRIPS = 30  # fewer seldom share a cell, so they have nothing to tell each other
-_FEWEST_PEOPLE = 3  # where records name users: a cell that fewer pass would show their own way
 _ROUNDS = 2  # without roads. More change nothing that can be measured
 _MATCHED_TRIPS = 2000  # roads help where trips are few, and matching is most of the cost
 _BETWEEN_SHARE = 0.5  # the weight left to the first guess of a visit that is also on a route
@@ -62,8 +61,13 @@ def learn_coverage(
     rules: StayRules | None = None,
     roads: Roads | None = None,
     survey: Survey | None = None,
+    is_public: bool = False,
 ) -> Coverage:
-    """Learn from whole tracks in any order. `rules` cut them at stays, unless they are trips."""
+    """Learn from whole tracks in any order. `rules` cut them at stays, unless they are trips.
+
+    Users are always guarded. Trips that name none are only if the coverage `is_public`, since
+    telling them apart by their ends costs cells, and any other result holds the trips themselves.
+    """
     trips = _trips(sample, table.footprints, rules)
     has_trips = len(trips.track_id) >= _FEWEST_TRIPS
     if not table.used.any() or not (has_trips or survey):
@@ -72,7 +76,7 @@ def learn_coverage(
     given = areas = _areas(table, plane)
     surveyed, seen = np.zeros_like(table.evidence), np.zeros_like(table.evidence)
     if has_trips:
-        areas, seen = _with_trips(table, given, trips, roads)
+        areas, seen = _with_trips(table, given, trips, roads, is_public)
     if survey:
         xy = plane.to_metres(survey.lon, survey.lat)
         if not survey_agrees(survey.cell, xy, given, areas):
@@ -127,7 +131,7 @@ def _areas(table: Coverage, plane: Projection) -> Areas:
 
 
 def _with_trips(
-    table: Coverage, known: Areas, trips: Batch, roads: Roads | None
+    table: Coverage, known: Areas, trips: Batch, roads: Roads | None, is_public: bool
 ) -> tuple[Areas, Ints]:
     """Place the visits by the cells and the cells by the visits, in turn. Count each cell's too.
 
@@ -135,18 +139,22 @@ def _with_trips(
     a route follows the cells that it was matched to, so a second match would confirm the first.
     """
     visits = Visits.of(trips)
-    may_move = _passed_by_many(trips, visits, len(table.named))
+    may_move = np.ones_like(table.named)
+    if is_public or not trips.user_id.null_count:
+        may_move = passed_by_many(trips, visits, len(may_move))
     areas, was_lost = with_lost_cells_found(visits, known, may_move)
     from_table = np.isfinite(known.sigma_m) & ~was_lost
     is_unaimed = from_table & np.isnan(aims_deg(table.table))
     prior = Prior(areas, from_table, _masts(table, is_unaimed))
     trips = trips.only(np.isfinite(areas.sigma_m)[trips.cell])
     visits = Visits.of(trips)
-    for _ in range(_ROUNDS):
+    for number in range(_ROUNDS):
         between = evidence_between(visits, areas)
         between = between.take(may_move[between.cell])
+        seen = np.bincount(between.cell, minlength=len(may_move))
+        if not number and table_is_better(prior, between):
+            return _beyond_doubt(known, prior.areas), seen
         areas = estimate(prior, between)
-    seen = np.bincount(between.cell, minlength=len(may_move))
     if not (roads and (on_routes := _on_routes(trips, table.table, areas, roads))):
         return areas, seen
     on_routes = on_routes.take(may_move[on_routes.cell])
@@ -198,15 +206,6 @@ def _on_routes(trips: Batch, cells: Cells, areas: Areas, roads: Roads) -> Eviden
     visits = Visits.of(some)
     found = [evidence_on_routes(*own, visits, areas) for own in routed if len(own[1].routes)]
     return Evidence.joined(found) if found else None
-
-
-def _passed_by_many(trips: Batch, visits: Visits, cells: int) -> Bools:
-    """Tell which cells enough people pass on their way: all, if the records name no users."""
-    if trips.user_id.null_count:
-        return np.ones(cells, bool)
-    user = pc.dictionary_encode(trips.user_id).indices.to_numpy().astype(np.int64)
-    pairs = np.unique((user[visits.trip] << 32 | visits.cell)[~visits.in_end_cells()])
-    return np.bincount(pairs & 0xFFFFFFFF, minlength=cells) >= _FEWEST_PEOPLE
 
 
 def _masts(table: Coverage, may_share: Bools) -> Ints:

@@ -7,19 +7,23 @@ from typing import cast
 import numpy as np
 
 from ..base.errors import InputError
+from ..base.notices import warn
 from ..base.progress import Progress
 from ..coverage.choice import LEARNING, with_unplaced
 from ..coverage.layers import cells_layer, describe_coverage
 from ..coverage.learning import Roads, learn_coverage, without_rests
+from ..coverage.privacy import may_be_one_persons
 from ..inputs.records import Batch, Records, open_records
 from ..inputs.survey import Survey, read_survey
 from ..inputs.towers import Cells
 from ..parameters.summaries import CoverageSummary
 from ..roads.sources import load_railway, load_roads
 from ..storage.writer import open_writer
-from ..tracks.footprints import Coverage
+from ..tracks.footprints import Coverage, Source
 from ..tracks.segmentation import rules_for
 from .settings import Settings
+
+_PERSONAL = "personal data: it shows which roads were driven"
 
 
 def run(settings: Settings, progress: Progress) -> CoverageSummary:
@@ -51,7 +55,11 @@ def run(settings: Settings, progress: Progress) -> CoverageSummary:
             table = _table(records, survey)
             sample = records.sample if records else Batch.empty()
             rules = rules_for(records.info, settings.stay_options) if records else None
-            coverage = learn_coverage(table, sample, rules, roads, survey)
+            is_personal = may_be_one_persons(sample)
+            coverage = learn_coverage(table, sample, rules, roads, survey, not is_personal)
+        if is_personal and (coverage.source == Source.RECORDS).any():
+            store.note(privacy=_PERSONAL)
+            warn(f"These trips may all be one phone's, so the coverage is {_PERSONAL}.")
         progress.report(0.9, "Writing")
         with progress.phase("write"):
             # Every cell of the table is listed, so that the file does not tell which were used.

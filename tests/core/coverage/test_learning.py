@@ -54,6 +54,18 @@ def test_a_table_of_true_centres_is_left_alone_where_the_guesses_cut_corners(ske
     assert celltrail.coverage(**given, roads=sketch.file()).summary["coverage"]["learned"] == 0
 
 
+def test_without_roads_a_bend_that_the_cells_share_moves_none_of_them(sketch, monkeypatch):
+    angle = np.linspace(0, 1.5 * np.pi, 96)
+    lon, lat = sketch.degrees(2500 * np.column_stack([np.cos(angle), np.sin(angle)])).T
+    towers = pd.DataFrame({"cell_id": range(96), "lon": lon, "lat": lat})
+    seen = [(trip, trip, cell) for trip in range(160) for cell in range(trip % 16, 96, 16)]
+    records = pd.DataFrame(seen, columns=["trip_id", "user_id", "cell_id"])
+    given = {"records": records.assign(time=1_704_672_000 + 7 * records.cell_id), "towers": towers}
+    assert celltrail.coverage(**given).summary["coverage"]["learned"] == 0
+    monkeypatch.setattr(learning, "table_is_better", lambda *_: False)
+    assert celltrail.coverage(**given).summary["coverage"]["moved_m"] > 50
+
+
 def test_routes_gain_on_a_faulty_table_and_more_rounds_take_nothing_back(
     faulty, learned, town, monkeypatch
 ):
@@ -98,6 +110,42 @@ def test_a_cell_that_few_people_pass_shows_nothing_of_them(street, people, sourc
     cells = street.cells(celltrail.coverage(records=street.records(40, people), towers=towers))
     assert cells.source["c3"] == source
     assert ("c8" in cells.index) == (cells.records["c3"] > 0) == (people == 3)
+
+
+def stretches(ends, at_once):
+    """Trips of no user, so many at once, each between two of the street's cells."""
+    rows = [
+        (trip, 1_704_672_000 + 3600 * (trip // at_once) + 60 * cell, f"c{cell}")
+        for trip in range(42)
+        for cell in range(ends[trip % len(ends)][0], ends[trip % len(ends)][1] + 1)
+    ]
+    return pd.DataFrame(rows, columns=["trip_id", "time", "cell_id"])
+
+
+@pytest.mark.parametrize(
+    ("ends", "at_once", "source"),
+    [
+        ([(0, 7), (0, 9), (0, 11)], 2, "table"),  # from one home
+        ([(0, 11), (0, 7), (2, 9), (4, 9)], 2, "table"),  # from one home, or to one workplace
+        ([(0, 7), (2, 9), (4, 11)], 2, "records"),
+        ([(0, 11)], 3, "records"),
+    ],
+)
+def test_trips_of_no_user_count_as_one_person_where_they_share_an_end(
+    street, ends, at_once, source
+):
+    given = {"records": stretches(ends, at_once), "towers": street.towers(c5=(3000, 350))}
+    result = celltrail.coverage(**given)
+    assert street.cells(result).source["c5"] == source
+    assert "warning" not in result.summary
+
+
+def test_coverage_from_one_phones_log_is_marked_as_personal(street):
+    records = street.records().drop(columns="user_id")
+    result = celltrail.coverage(records=records, towers=street.towers(c3=(1800, 350)))
+    assert street.cells(result).source["c3"] == "records"
+    assert dict(result["run"].to_numpy())["privacy"].startswith("personal data")
+    assert "personal data" in result.summary["warning"]
 
 
 def test_a_cell_in_which_trips_only_begin_and_end_is_never_placed(street):

@@ -6,6 +6,8 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Any, cast
 
+import numpy as np
+
 from ..base.errors import InputError
 from ..base.options import MatchOptions
 from ..base.progress import Progress, Report
@@ -16,6 +18,7 @@ from ..compare.sweep import sample_of
 from ..dmm.proposer import Proposer
 from ..evaluation.labelled import LabelledTrips, Labeller
 from ..evaluation.truth import read_truth
+from ..modes.road_trips import RoadTrips
 from ..parameters import SEARCH
 from ..parameters.summaries import CompareSummary
 from ..pipeline.counts import Counts
@@ -31,7 +34,7 @@ from .settings import Settings
 
 
 class Trial:
-    """The roads, cells and trips on which matchers are tried, with any truth."""
+    """The roads, cells and road trips on which matchers are tried, with any truth."""
 
     def __init__(self, settings: Settings, pipeline: LocalPipeline, progress: Progress) -> None:
         self._settings, self._pipeline, self._progress = settings, pipeline, progress
@@ -45,7 +48,12 @@ class Trial:
         self.coverage = cast(
             Coverage, pipeline.cover(settings.coverage_options, self.network, railway)
         )
-        self._segmenter = TripSegmenter(records.info, settings.stay_options, self.coverage)
+        segmenter = TripSegmenter(records.info, settings.stay_options, self.coverage)
+        with progress.phase("modes"):
+            self._segmenter = RoadTrips(
+                records.sample, segmenter, self.network, railway, self.coverage, settings.threads
+            )
+        self._not_by_road = 0
         with progress.phase("read"):
             reading = settings.reading.in_timezone(records.timezone)  # the truth's too
             self._truth = (
@@ -67,8 +75,12 @@ class Trial:
         self._pipeline.counts.add(Counts(outcomes=outcomes))
 
     def check(self, totals: Mapping[str, float]) -> None:
-        """Refuse roads or truth that are of other trips."""
+        """Refuse roads or truth that are of other trips, and trips of which none is by road."""
         self._pipeline.check_on_map(self.network.links)
+        if self._not_by_road and not self._pipeline.counts.outcomes.total():
+            raise InputError(
+                f"{self._pipeline.records.name} has only rides and walks. Give trips by road."
+            )
         if self._truth and "f1" not in totals:
             raise InputError(self._truth.mismatch(self._pipeline.records.name))
 
@@ -76,7 +88,8 @@ class Trial:
         """Complete the result, and return the counts."""
         self._pipeline.store.note(**self._credit)
         unused = self._truth.set_aside if self._truth else {}
-        return self._pipeline.finish() | {**self._credit, "truth_set_aside": unused}
+        own = {"not_by_road": self._not_by_road, "truth_set_aside": unused}
+        return self._pipeline.finish() | self._credit | own
 
     def _every_trip(self, message: str) -> Iterator[tuple[LabelledTrips, Report]]:
         labeller = Labeller(self._truth, self.network)
@@ -85,7 +98,9 @@ class Trial:
                 travel = self._segmenter.segment(batch)
                 trips = labeller.label(travel)
             self._pipeline.counts.add(replace(Counts.of(travel), outcomes=Counter()))
-            yield trips, report
+            is_other = np.isin(trips.trips.outcome, (Outcome.WALKED, Outcome.MODE_UNKNOWN))
+            self._not_by_road += int(is_other.sum())
+            yield trips.take(np.flatnonzero(~is_other)), report
 
 
 def run(settings: Settings, progress: Progress) -> CompareSummary:

@@ -106,6 +106,7 @@ class CompareSummary(_SomeCompare):
     totals: dict[str, dict[str, float]]  # the rows of the layer `totals`, by side
     changed: Tally  # the trips that changed, in all and by cause
     cases: int  # how many of them were kept
+    not_by_road: int  # rides, walks and trips of unknown mode, which are left out of `trips`
     truth_set_aside: Tally  # rows of the truth that could not be used, by reason
 
 
@@ -115,6 +116,7 @@ class SweepSummary(RecordsSummary):
     matcher: str | None  # as given
     grid: list[dict[str, float]]  # the rows of the layer `sweep`
     truth: dict[str, float] | None  # the truth's own figures
+    not_by_road: int  # rides, walks and trips of unknown mode, which are left out of `trips`
     truth_set_aside: Tally  # rows of the truth that could not be used, by reason
     plot: str | None  # the file of the heat maps
 

@@ -19,6 +19,7 @@ from ...evaluation.labelled import LabelledTrips, Labeller
 from ...evaluation.lines import Lines
 from ...evaluation.truth import Truth
 from ...inputs.records import Records
+from ...modes.road_trips import RoadTrips
 from ...roads.network import Network
 from ...search.matcher import Search
 from ...simulation.radio import Towers
@@ -26,7 +27,6 @@ from ...simulation.scenarios import Scenario, radio_near, simulate
 from ...simulation.spots import Spots
 from ...tracks.drives import Outcome
 from ...tracks.footprints import Coverage
-from ...tracks.segmentation import TripSegmenter
 from ...tracks.trips import Trips
 from ..proposer import Proposer
 from .buffer import Dataset
@@ -126,7 +126,7 @@ class Splits(NamedTuple):
 
 
 def read_splits(
-    records: Records, segmenter: TripSegmenter, truth: Truth | None, network: Network
+    records: Records, segmenter: RoadTrips, truth: Truth | None, network: Network
 ) -> Splits:
     """Cut the records into drives, find their truth, and deal out the users."""
     labeller, parts = Labeller(truth, network), []

@@ -22,6 +22,7 @@ from ...evaluation.scores import Interval, Scores, gain_interval, groups_of, tot
 from ...evaluation.truth import read_truth
 from ...inputs.records import open_records
 from ...learning.training import TrainOptions
+from ...modes.road_trips import RoadTrips
 from ...roads.network import Network
 from ...roads.sources import load_railway, load_roads
 from ...search.matcher import Matcher
@@ -90,7 +91,10 @@ class Fitting:
             segmenter = TripSegmenter(records.info, inputs.coverage.stays, coverage)
             reading = inputs.records.reading.in_timezone(records.timezone)  # the truth's too
             truth = None if inputs.truth is None else read_truth(inputs.truth, reading, records.cut)
-            splits = read_splits(records, segmenter, truth, network)
+            by_road = RoadTrips(
+                records.sample, segmenter, network, railway, coverage, options.threads
+            )
+            splits = read_splits(records, by_road, truth, network)
             self._counts = {
                 "records": records.rows,
                 "set_aside": with_unplaced(records, coverage),

@@ -27,9 +27,10 @@ from queue import SimpleQueue
 from typing import Any
 
 from . import jobs
+from .base import memo
 from .base.errors import CellTrailError
 from .base.progress import log_to_standard_error
-from .parameters import VERSION
+from .parameters import FLOWS, VERSION
 
 Request = dict[str, Any]
 
@@ -62,6 +63,9 @@ def _serve(waiting: SimpleQueue[Request]) -> None:
     while request := waiting.get():
         if request["job"]:
             _send(**_outcome(request))
+            if waiting.empty() and request["job"] == FLOWS.name and (study := memo.recall()):
+                study.prepare()
+                del study
             gc.collect()  # so that no cycle keeps records while the worker idles
         else:
             while waiting.empty() and next(warming, False):

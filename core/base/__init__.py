@@ -9,6 +9,7 @@ __all__ = [
     "globe",
     "kernels",
     "limits",
+    "memo",
     "notices",
     "options",
     "plots",

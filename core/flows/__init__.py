@@ -8,5 +8,6 @@ __all__ = [
     "legs",
     "protection",
     "reporting",
+    "study",
     "visits",
 ]

@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ..base.arrays import Floats, Ints
 from ..base.projection import Projection
 from ..inputs.zones import ZoneTable
-from ..parameters import LENGTH_BANDS_KM, ROUTED
+from ..parameters import LENGTH_BANDS_KM
 from ..parameters.modes import MODES
 from ..storage.columns import numbers
 from ..storage.reader import ResultReader
@@ -37,14 +36,11 @@ def trip_totals(result: ResultReader, counter: TripCounter) -> pa.Table:
     xy = Projection.around(lon, lat).to_metres(lon, lat) if len(lon) else np.zeros((0, 2))
     band = np.digitize(np.hypot(*(xy[1::2] - xy[::2]).T) / 1000, LENGTH_BANDS_KM[1:])
     groups = {"length": (band, [str(km) for km in LENGTH_BANDS_KM])}
-    columns = next(result.batches("trips")).column_names
+    columns = result.columns("trips")
     if "mode" in columns:
         groups["mode"] = trips.mode.astype(np.int64), list(MODES)
     if "route_links" in result.layers and "reason" in columns:
-        every = result.table("trips", ["trip_id", "reason"])
-        own = every["reason"].take(pc.index_in(trips.trip_id, every["trip_id"]))
-        own = own.cast(pa.string()).fill_null(ROUTED)  # a frame with no reason has no type for it
-        reason, reasons = pd.factorize(own.to_numpy(), sort=True)
+        reason, reasons = pd.factorize(trips.reason, sort=True)
         groups["route"] = reason, list(reasons)
     for by, (group, names) in groups.items():
         counted = counter.count("trips", group, hash_texts(f"{by} {n}" for n in names), False)[1]

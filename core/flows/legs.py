@@ -1,6 +1,6 @@
 """Counting the legs of routes by link and slot, a chunk of the result at a time."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,32 +10,28 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from ..base.arrays import Bools, Floats, Ints
+from ..base.arrays import Bools, Floats, Ints, starts_of
 from ..base.errors import InputError
 from ..base.progress import Report
 from ..base.threads import thread_count, thread_map
-from ..storage.columns import milliseconds
-from ..storage.parquet import count_rows, read_parquet
-from ..storage.reader import ResultReader
+from ..storage.link_index import LEG_COLUMNS, LEG_IDS, Routes
+from ..storage.parquet import read_parquet
 from .slots import Calendar
 from .tally import Hashes, Observations, People, Sums, Tally, merge_sums
 from .trips import LAST_PART, TripTable
 
-_IDS = ["trip_id", "link_id"]
-_COLUMNS = [*_IDS, "entered", "part"]
 _MOST_THREADS = 4  # each holds a tally of its own
 
 
 class Chunk(NamedTuple):
-    """The legs of whole trips, or their file; and a run of the result's trips that has those."""
+    """The routes of whole trips, or where to read them; and a run of the trips that has those."""
 
-    legs: pa.Table | Path
+    legs: Routes | Path | Callable[[], Routes]
     trips: TripTable
     first: int
     kept: Hashes  # see `kept_routes`
-    is_whole: Bools  # for each trip, whether all its person's legs are in this chunk
+    is_whole: Bools | None = None  # for each trip, whether all its person's legs are here
 
 
 class Passages(NamedTuple):
@@ -82,79 +78,98 @@ class LegTotals(NamedTuple):
         return float(self.estimated_m / (whole.rows["total"] @ length_m[whole.entity] or 1))
 
 
-def chunks_of(result: ResultReader, trips: TripTable, kept: Hashes) -> Iterator[Chunk]:
-    """Cut a result's legs into chunks that can be read apart."""
-    if files := result.files("route_links"):
-        first, every = 0, np.bincount(trips.person)
-        for legs, size in zip(files, map(count_rows, result.files("trips")), strict=True):
-            own = trips.take(np.arange(first, first + size))
-            _, which, here = np.unique(own.person, return_inverse=True, return_counts=True)
-            is_whole = here[which] == every[own.person]
-            yield Chunk(legs, own, first, kept[first : first + size], is_whole)
-            first += size
-        return
-    held, rest = None, (trips, 0, kept, np.zeros(len(kept), bool))
-    for batch in result.batches("route_links", _COLUMNS):
-        legs = pa.concat_tables([held, batch]) if held else batch
-        if legs:  # its last trip may go on in the next batch
-            cut = pc.index(legs["trip_id"], legs["trip_id"][-1]).as_py()
-            held = legs[cut:]
-            yield Chunk(legs[:cut], *rest)
-    if held:
-        yield Chunk(held, *rest)
+def are_kept(kept: Hashes, trip: Ints, part: Ints) -> Bools:
+    """Say which routes the user has not deleted."""
+    return np.asarray(kept[trip] >> np.minimum(part, LAST_PART).astype(np.uint64) & 1 > 0)
+
+
+def passages_of(routes: Routes, trips: TripTable | None) -> Passages:
+    """Return all legs of some routes, with their durations if given the trips."""
+    route = np.repeat(np.arange(len(routes.size), dtype=np.int32), routes.size)
+    durations = _durations_ms(routes, trips) if trips else np.zeros_like(route)
+    return Passages(routes.trip[route], route, routes.link, routes.entered_ms, durations)
+
+
+def _durations_ms(routes: Routes, trips: TripTable) -> Ints:
+    entered_ms, start = routes.entered_ms, starts_of(routes.size)
+    duration_ms, moving_ms = np.zeros(len(entered_ms), np.int32), trips.moving_ms[routes.trip]
+    if np.diff(moving_ms).any():
+        from_ms, to_ms = (np.repeat(own, routes.size)[:-1] for own in moving_ms.T)
+        is_timed = (entered_ms[:-1] >= from_ms) & (entered_ms[1:] <= to_ms)
+        duration_ms[:-1] = is_timed * np.maximum(np.diff(entered_ms), 1)
+        duration_ms[start[:-1]] = duration_ms[start[1:] - 1] = 0  # these are driven only in part
+    return duration_ms
+
+
+@dataclass(frozen=True)
+class LegReader:
+    """Reads chunks, and numbers their links as the result does."""
+
+    name: str  # of the result, for messages
+    link_id: pa.Array
+
+    def rows_of(self, link_id: pa.Array) -> Ints:
+        """Return the numbers of some links."""
+        if ((row := self._links.get_indexer(link_id.to_pylist())) < 0).any():
+            raise InputError(f"{self.name} has route_links of links that it lacks. Match again.")
+        return np.asarray(row)
+
+    def stored(self, chunk: Chunk) -> Routes:
+        """Return all of a chunk's routes."""
+        if isinstance(chunk.legs, Path):
+            legs = read_parquet(chunk.legs, LEG_COLUMNS, LEG_IDS)
+            return Routes.of(legs, chunk.trips.trip_id, self.rows_of)
+        return chunk.legs if isinstance(chunk.legs, Routes) else chunk.legs()
+
+    def read(self, chunk: Chunk, link: int | None = None) -> tuple[Routes, int]:
+        """Return the counted routes, and how many the user has deleted, alone or with their trip.
+
+        With a `link`, both are only of the trips that use it.
+        """
+        routes = self.stored(chunk)
+        trip = routes.trip
+        is_kept = (trip >= 0) & are_kept(chunk.kept, trip, routes.part)
+        is_used, is_deleted = is_kept & chunk.trips.is_counted[trip], ~is_kept
+        if link is not None:
+            passes = routes.have(routes.link == link)
+            is_deleted &= passes | (np.isin(trip, trip[passes]) & (trip >= 0))
+            is_used &= np.isin(trip, trip[passes & is_used])  # the link may lie on a deleted part
+        return routes.only(is_used), int(is_deleted.sum())
+
+    @cached_property
+    def _links(self) -> Any:
+        """Unlike Arrow's look-up, this builds its hash table only once."""
+        return pd.Index(self.link_id.to_pylist(), dtype=object)
 
 
 @dataclass
 class LegCounter:
     """All that is the same for every chunk."""
 
-    name: str  # of the result, for messages
-    link_id: pa.Array
+    reader: LegReader
     length_m: Floats
     calendar: Calendar
     people: People
-    select_link: str | None
+    selected: int | None  # the link whose trips alone are counted
 
     def count(self, chunks: Iterable[Chunk]) -> LegTotals:
         """Tally some chunks."""
         tallies, waiting, deleted, estimated_m = self._tallies(), [], 0, 0.0
         selected: list[Ints] = [np.zeros(0, np.int64)]
         for chunk in chunks:
-            (trip, _, link, entered_ms, duration_ms), dropped = self._read(chunk)
+            routes, dropped = self.reader.read(chunk, self.selected)
             trips, deleted = chunk.trips, deleted + dropped
-            if self.select_link:  # which gives no speeds
-                duration_ms[:] = 0
-            slot, person = self.calendar.slots(entered_ms), trips.person.astype(np.int32)[trip]
-            legs = Legs(link, slot, person, duration_ms, trips.factor[trip])
-            if trips.is_estimated.any():
-                own = trips.is_estimated[trip]
-                weight = self.people.weight[legs.person[own]] * legs.factor[own]
-                estimated_m += float(self.length_m[legs.link[own]] @ weight)
-            if self.select_link:
-                selected.append(chunk.first + np.unique(trip))
-            if not chunk.is_whole.all():
-                is_whole = chunk.is_whole[trip]
-                waiting.append(legs.take(~is_whole))
-                legs = legs.take(is_whole)
-            _add(legs, *tallies)
+            guessed = routes.only(trips.is_estimated[routes.trip])
+            weight = self.people.weight[trips.person[guessed.trip]] * trips.factor[guessed.trip]
+            estimated_m += float(self.length_m[guessed.link] @ np.repeat(weight, guessed.size))
+            if self.selected is not None:
+                selected.append(chunk.first + np.unique(routes.trip))
+            if chunk.is_whole is not None and not (is_whole := chunk.is_whole[routes.trip]).all():
+                waiting.append(self._legs(routes.only(~is_whole), trips))
+                routes = routes.only(is_whole)
+            _add(self._legs(routes, trips), *tallies)
         volumes, times = (tally.sums() for tally in tallies)
         return LegTotals(volumes, times, waiting, np.concatenate(selected), deleted, estimated_m)
-
-    def passages(
-        self, chunks: Iterable[Chunk], is_wanted: Bools, whole: bool
-    ) -> tuple[Passages, Floats]:
-        """Return the legs on some links, or the `whole` of their routes; and every link's total."""
-        totals = np.zeros(len(is_wanted))
-        found, routes = [Passages._make([np.zeros(0, np.int64)] * 5)], 0
-        for chunk in chunks:
-            seen = self._read(chunk)[0]
-            weight = self.people.weight[chunk.trips.person] * chunk.trips.factor
-            totals += np.bincount(seen.link, weight[seen.trip], len(totals))
-            own = is_wanted[seen.link]
-            seen = seen.take(np.isin(seen.route, seen.route[own]) if whole else own)
-            found.append(seen._replace(trip=seen.trip + chunk.first, route=seen.route + routes))
-            routes += int(seen.route.max(initial=0)) + 1
-        return Passages._make(map(np.concatenate, zip(*found, strict=True))), totals
 
     def count_in_threads(self, chunks: Sequence[Chunk], threads: int, report: Report) -> LegTotals:
         """Tally all chunks. `report` is told the share that is done."""
@@ -165,7 +180,7 @@ class LegCounter:
                 report(1 - len(left) / len(chunks))
                 return left.pop() if left and not stop.is_set() else None
 
-        threads = min(thread_count(threads), _MOST_THREADS)
+        threads = min(thread_count(threads), _MOST_THREADS, len(chunks))
         shares: list[Iterator[Chunk]] = [iter(take, None) for _ in range(threads)]
         return self.merge(list(thread_map(self.count, shares, threads, stop.set)))
 
@@ -191,63 +206,12 @@ class LegCounter:
             Tally(links, calendar.peaks, self.people.unweighted()),
         )
 
-    def _read(self, chunk: Chunk) -> tuple[Passages, int]:
-        """Return the legs that are counted, and how many routes the user has deleted."""
-        table, trips = self._table(chunk.legs), chunk.trips
-        trip, link = self._rows(table, trips)
-        without_trip = 0
-        if (is_gone := trip < 0).any():  # the user has deleted the trip itself
-            without_trip = len(table.filter(is_gone).group_by(["trip_id", "part"]).aggregate([]))
-            table, trip, link = table.filter(~is_gone), trip[~is_gone], link[~is_gone]
-        entered_ms, part = milliseconds(table["entered"]), table["part"].to_numpy()
-        is_first = np.ones(len(trip), bool)  # of its route
-        is_first[1:] = (trip[1:] != trip[:-1]) | (part[1:] != part[:-1])
-        duration_ms = np.zeros(len(trip), np.int32)
-        if np.diff(trips.moving_ms).any():
-            # A route's first and last link are driven only in part.
-            is_timed = ~(is_first[1:-1] | is_first[2:])
-            is_timed &= entered_ms[1:-1] >= trips.moving_ms[:, 0][trip[1:-1]]
-            is_timed &= entered_ms[2:] <= trips.moving_ms[:, 1][trip[1:-1]]
-            duration_ms[1:-1] = is_timed * np.maximum(entered_ms[2:] - entered_ms[1:-1], 1)
-        route, first = np.cumsum(is_first, dtype=np.int32) - 1, np.flatnonzero(is_first)
-        legs = Passages(trip, route, link, entered_ms, duration_ms)
-        is_kept = (
-            chunk.kept[trip[first]] >> np.minimum(part[first], LAST_PART).astype(np.uint64) & 1
-        )
-        if not (is_used := (is_kept > 0) & trips.is_counted[trip[first]]).all():
-            own = is_used[route]
-            if self.select_link:  # the link may lie on a deleted part
-                own &= np.isin(trip, trip[own & (link == self._links.get_loc(self.select_link))])
-            legs = legs.take(own)
-        return legs, without_trip + int((is_kept == 0).sum())
-
-    def _table(self, legs: pa.Table | Path) -> pa.Table:
-        if isinstance(legs, Path):
-            legs = read_parquet(legs, _COLUMNS, coded=_IDS)
-        legs = legs.combine_chunks()
-        if not (self.select_link and legs):
-            return legs
-        trip, link = (_coded(legs[name]) for name in _IDS)
-        is_selected, number = np.zeros(len(trip.dictionary), bool), trip.indices.to_numpy()
-        wanted = link.dictionary.index(self.select_link).as_py()
-        is_selected[number[link.indices.to_numpy() == wanted]] = True
-        return legs.filter(is_selected[number])
-
-    def _rows(self, legs: pa.Table, trips: TripTable) -> tuple[Ints, Ints]:
-        """Return each leg's place among the trips or else -1, and among the links."""
-        trip, link = (_coded(legs[name]) for name in _IDS)
-        trip_row = pc.index_in(trip.dictionary, trips.trip_id).fill_null(-1).to_numpy()
-        used = np.flatnonzero(np.bincount(link.indices.to_numpy()))
-        link_row = np.zeros(len(link.dictionary), np.int32)
-        link_row[used] = self._links.get_indexer(link.dictionary.take(used).to_pylist())
-        if (link_row < 0).any():
-            raise InputError(f"{self.name} has route_links of links that it lacks. Match again.")
-        return trip_row[trip.indices.to_numpy()], link_row[link.indices.to_numpy()]
-
-    @cached_property
-    def _links(self) -> Any:
-        """Unlike Arrow's look-up, this builds its hash table only once."""
-        return pd.Index(self.link_id.to_pylist(), dtype=object)
+    def _legs(self, routes: Routes, trips: TripTable) -> Legs:
+        person = np.repeat(trips.person[routes.trip].astype(np.int32), routes.size)
+        # A selected link gives no speeds.
+        durations = _durations_ms(routes, trips) if self.selected is None else np.zeros_like(person)
+        factor = np.repeat(trips.factor[routes.trip], routes.size)
+        return Legs(routes.link, self.calendar.slots(routes.entered_ms), person, durations, factor)
 
 
 def _add(legs: Legs, volumes: Tally, times: Tally) -> None:
@@ -258,7 +222,3 @@ def _add(legs: Legs, volumes: Tally, times: Tally) -> None:
     volumes.add(Observations(*legs[:3], legs.factor))
     if legs.duration_ms.any():
         times.add(Observations(*legs[:3], legs.duration_ms.astype(float)))
-
-
-def _coded(ids: pa.ChunkedArray) -> pa.DictionaryArray:
-    return (ids.chunk(0) if ids.num_chunks == 1 else ids.combine_chunks()).dictionary_encode()

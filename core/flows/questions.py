@@ -1,12 +1,11 @@
 """What the questions about one place share: the traffic there, and the protection of answers."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 import shapely
 
 from ..base.arrays import Bools, Floats, Ints, Shapes
@@ -17,7 +16,8 @@ from .legs import Passages
 from .matrices import TripCounter
 from .protection import Protection, TableKey
 from .slots import Calendar
-from .tally import WHOLE, Hashes, Observations, Sums, hash_numbers, hash_texts, tally_all
+from .study import Study
+from .tally import WHOLE, Hashes, Observations, Sums, tally_all
 
 REACH_M = 200.0  # from a click to the road that it means
 
@@ -26,25 +26,32 @@ REACH_M = 200.0  # from a click to the road that it means
 class Traffic:
     """The routes of the counted trips, read only where a question needs them."""
 
-    links: pa.Table
+    study: Study
     is_asked: Bools  # for each link: a question is of the roads or of the railway
     counter: TripCounter
-    calendar: Calendar  # without purposes
-    trip_id: pa.Array  # of all the result's trips
-    read: Callable[[Bools, bool], tuple[Passages, Floats]]  # see `LegCounter.passages`
-    _content: int = 0  # a digest of all links' totals
+    rows: Ints  # of the counter's trips among the study's, in rising order
+
+    @property
+    def links(self) -> pa.Table:
+        """The links that routes use."""
+        return self.study.routes.links
+
+    @property
+    def names(self) -> Hashes:
+        """A hash of each link."""
+        return self.study.routes.names
+
+    @property
+    def calendar(self) -> Calendar:
+        """The slots, without purposes."""
+        return self.study.calendar
 
     @cached_property
     def lines(self) -> Shapes:
         """The links, in longitude and latitude, or None for those of the other network."""
-        lines = np.asarray(shapely.from_wkb(self.links["geometry"].to_numpy()))
+        lines = self.study.routes.lines.copy()
         lines[~self.is_asked] = None
         return lines
-
-    @cached_property
-    def names(self) -> Hashes:
-        """A hash of each link."""
-        return hash_texts(self.links["link_id"].to_pylist())
 
     def around(self, lonlat: Floats, reach_m: float) -> tuple[Projection, Ints, Shapes]:
         """Return a map centred on a position, and the links within reach with their lines on it."""
@@ -57,11 +64,10 @@ class Traffic:
 
     def passages(self, link: Ints, whole: bool = False) -> Passages:
         """Return the legs on some links, or the `whole` of their routes, of `counter`'s trips."""
-        seen, totals = self.read(np.isin(np.arange(len(self.links)), link), whole)
-        amount = np.round(1024 * totals).astype(np.uint64)
-        self._content = int(hash_numbers(self.names + amount)[totals > 0].sum())
-        row = pc.index_in(self.trip_id, self.counter.trips.trip_id).fill_null(-1).to_numpy()
-        return seen._replace(trip=row[seen.trip])
+        study, is_wanted = self.study, np.isin(np.arange(len(self.links)), link)
+        seen = study.routes.passages(study.timed_trips if whole else study.trips, is_wanted, whole)
+        place = np.searchsorted(self.rows, seen.trip)
+        return seen._replace(trip=place).take(np.r_[self.rows, -1][place] == seen.trip)
 
     def protection(self, wording: object, trips: Ints | None = None) -> Protection:
         """Return the protection of an answer, which may be a breakdown of some picked trips.
@@ -71,9 +77,9 @@ class Traffic:
         """
         protection = self.counter.protection
         if trips is not None:
-            picked = self.counter.trips.take(np.unique(trips))
-            protection = protection.selecting(picked.names(protection.people))
-        return replace(protection, wording=repr((wording, self._content)))
+            picked = self.counter.trips.names(protection.people, pd.unique(trips))
+            protection = protection.selecting(picked)
+        return replace(protection, wording=repr(wording), routes=self.study.routes_digest)
 
     def volumes(self, seen: Passages, protection: Protection) -> tuple[Ints, Floats]:
         """Return the links that have enough people, and their protected totals."""

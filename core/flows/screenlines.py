@@ -50,14 +50,13 @@ class Screenline(NamedTuple):
 
 
 def count_screenlines(
-    traffic: Traffic, given: ScreenlineTable, zoning: Zoning
+    traffic: Traffic, given: ScreenlineTable, zoning: Zoning, zone_name: Hashes
 ) -> dict[str, pa.Table]:
     """Return the layers `screenlines` and `screenline_zones`."""
     lines = [Screenline.of(shape) for shape in given.shape]
     tree = shapely.STRtree(traffic.lines)
     crossed = [_crossed_links(line, traffic.lines, tree) for line in lines]
     every = traffic.passages(np.concatenate([own.index for own in crossed]))
-    zone_name = traffic.counter.zone_names(zoning.zone, len(zoning.shape))
     totals, by_zone = [], []
     for screenline_id, line, net in zip(given.screenline_id, lines, crossed, strict=True):
         seen, direction = _crossings(every, net, line.is_cordon)

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..base.arrays import Bools, Floats, Ints
-from ..parameters import PURPOSES
+from ..parameters import PURPOSES, ROUTED
 from ..parameters.modes import MODES
 from ..storage.columns import milliseconds
 from ..storage.parquet import read_parquet
@@ -43,14 +43,16 @@ class TripTable(NamedTuple):
     is_estimated: Bools  # whether its route is only the likeliest one
     ends: Floats  # (trips, 2, 2): longitude and latitude, of the origin and the destination
     factor: Floats  # on its person's weight, from a fit to counts
+    reason: pd.Categorical  # why it has no route, or else `ROUTED`
 
     def take(self, which: Ints) -> "TripTable":
         """Return some of them."""
         return TripTable._make([self.trip_id.take(which), *(own[which] for own in self[1:])])
 
-    def names(self, people: People) -> Hashes:
-        """Return a hash of each trip."""
-        return hash_numbers(people.name[self.person] + self.start_ms.astype(np.uint64))
+    def names(self, people: People, which: Ints | slice = slice(None)) -> Hashes:
+        """Return a hash of each trip, or of some."""
+        start_ms = self.start_ms[which].astype(np.uint64)
+        return hash_numbers(people.name[self.person[which]] + start_ms)
 
 
 class Users(NamedTuple):
@@ -64,7 +66,7 @@ class Users(NamedTuple):
 def read_trips(result: ResultReader) -> tuple[TripTable, Users]:
     """Return the trips, and who made them."""
     # Results of `stays` and of release 0.1.0 have no estimated routes, and count as by road.
-    optional = [name for name in ("estimated", "mode") if has_column(result, "trips", name)]
+    optional = [name for name in ("estimated", "mode", "reason") if name in result.columns("trips")]
     trips = result.table("trips", _COLUMNS + optional)
     person, ids = persons_of(trips["user_id"])
     ends = np.column_stack([trips[name].to_numpy() for name in _ENDS])
@@ -76,6 +78,8 @@ def read_trips(result: ResultReader) -> tuple[TripTable, Users]:
         )
     if "estimated" in optional:
         is_estimated = np.asarray(trips["estimated"].cast(pa.bool_()).fill_null(False))
+    reason = trips["reason"] if "reason" in optional else pa.nulls(len(trips))
+    reason = reason.cast(pa.string()).fill_null(ROUTED)  # a frame with no reason has no type for it
     start_ms, end_ms = milliseconds(trips["start"]), milliseconds(trips["end"])
     gap_s = np.where(is_estimated, np.inf, trips["longest_gap_s"].to_numpy())
     most_gap_s = _TIMED_GAP_S if "stays" in result.layers else _MOVING_GAP_S
@@ -92,6 +96,7 @@ def read_trips(result: ResultReader) -> tuple[TripTable, Users]:
         is_estimated,
         ends.reshape(-1, 2, 2),
         np.ones(len(trips)),
+        pd.Categorical(reason.to_pandas()),
     )
     times_ms = (trip_table.start_ms, trip_table.end_ms)
     seen = SeenPeriods._make(own[trip_table.is_counted] for own in (person, *times_ms))
@@ -189,7 +194,7 @@ def _has_all_routes(result: ResultReader) -> bool:
 
 def has_column(result: ResultReader, layer: str, column: str) -> bool:
     """Say whether a result has a layer with this column."""
-    return layer in result.layers and column in next(result.batches(layer)).column_names
+    return layer in result.layers and column in result.columns(layer)
 
 
 def _location_hashes(column: pa.ChunkedArray, name: str) -> Hashes:

@@ -61,15 +61,10 @@ def mean_seconds(
     return means
 
 
-def used_links(result: ResultReader, selected: str | None) -> pa.Table:
-    """Return a result's links, among which must be any that is selected."""
+def used_links(result: ResultReader) -> pa.Table:
+    """Return a result's links."""
     named = ["name"] * has_column(result, "links", "name")  # not in results of release 0.1.0
-    links = result.table("links", _COLUMNS[:2] + named + _COLUMNS[2:]).combine_chunks()
-    if selected and pc.index(links["link_id"], selected).as_py() < 0:
-        raise InputError(
-            f"No route in {result.name} uses a link {selected!r}. Take a link_id from link_volumes."
-        )
-    return links
+    return result.table("links", _COLUMNS[:2] + named + _COLUMNS[2:]).combine_chunks()
 
 
 def all_links(roads: "Links", used: pa.Table) -> pa.Table:

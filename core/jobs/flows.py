@@ -6,8 +6,9 @@ from functools import partial
 from typing import cast
 
 from ..base.progress import Progress
-from ..flows.counting import FlowCounter, FlowOptions
+from ..flows.counting import FlowCounter
 from ..flows.exports import GMNS_FILES, MATRIX_FILES, MORE_MATRICES
+from ..flows.study import FlowOptions
 from ..parameters.summaries import FlowsSummary
 from ..spark.flows import count_on_cluster
 from ..storage.files import check_free, whole_file

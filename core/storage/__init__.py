@@ -5,6 +5,7 @@ __all__ = [
     "damage",
     "files",
     "geopackage",
+    "link_index",
     "model_files",
     "parquet",
     "parts",

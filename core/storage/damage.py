@@ -39,7 +39,7 @@ def seal(path: Path, routes: range = range(0)) -> None:
     with closing(sqlite3.connect(path)) as database:
         whole = _checksum(path, database, UNSEALED)
         rest = _checksum(path, database, UNSEALED, lines) if lines else whole
-    numbers = _header_checksum(path), whole, lines.start, lines.stop, rest
+    numbers = header_checksum(path), whole, lines.start, lines.stop, rest
     blank, checksum = UNSEALED.encode(), _SEAL.format(*(f"{n:08x}" for n in numbers)).encode()
     with path.open("r+b") as file:
         for number, chunk in _chunks(path, _CHUNK_BYTES, lines):
@@ -93,7 +93,7 @@ def _is_whole(path: Path, file: sqlite3.Connection, layer: str | None) -> bool:
     log = path.with_name(path.name + "-wal")
     is_settled = not (log.exists() and log.stat().st_size)  # or else edits are still beside it
     numbers = [int(number, 16) for number in _NUMBER.findall(str(noted[0]))] if noted else []
-    if is_settled and len(numbers) > 1 and numbers[0] == _header_checksum(path):
+    if is_settled and len(numbers) > 1 and numbers[0] == header_checksum(path):
         lines = range(*numbers[2:4]) if len(numbers) > 3 else range(0)
         if layer in (None, ROUTES) or not lines:
             return _checksum(path, file, noted[0]) == numbers[1]
@@ -102,7 +102,8 @@ def _is_whole(path: Path, file: sqlite3.Connection, layer: str | None) -> bool:
     return is_sound and not (is_settled and _has_blank_page(path))
 
 
-def _header_checksum(path: Path) -> int:
+def header_checksum(path: Path) -> int:
+    """Return the checksum of SQLite's header, which every saved edit changes."""
     with path.open("rb") as file:
         return zlib.crc32(file.read(_HEADER_BYTES))
 

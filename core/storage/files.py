@@ -35,7 +35,7 @@ def check_free(target: Target, paths: Iterable[Path]) -> None:
         for name, file in target.inputs.items():
             if file.exists() and path.exists() and path.samefile(file):
                 raise InputError(f"{path} holds the {name}. Choose another place.")
-        if path.is_dir() and path.suffix != ".parquet":
+        if path.is_dir() and path.suffix not in (".parquet", ".index"):
             raise InputError(f"{path} is a folder. Move it, or choose another place.")
         if not target.overwrite:
             raise InputError(f"{path} exists already. Choose another place, or set overwrite.")

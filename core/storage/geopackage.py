@@ -22,11 +22,11 @@ from .columns import geometry_column
 
 
 def write_geopackage(path: Path, layers: Mapping[str, Iterable[pa.Table]]) -> dict[str, range]:
-    """Write a new file, from one or more tables for each layer. Failure raises `OSError`.
+    """Add layers to a file that may be new, from one or more tables each. Failure is an `OSError`.
 
     Return the bytes that each layer added, unless it left room among them for a later one.
     """
-    spans, size = {}, 0
+    spans, size = {}, path.stat().st_size if path.exists() else 0
     try:
         with writable(path) as file:
             for layer, tables in layers.items():
@@ -86,7 +86,10 @@ def writable(path: Path) -> Iterator[Path]:
         yield path
         return
     with tempfile.TemporaryDirectory(prefix="celltrail-") as folder:
-        yield (alias := Path(folder, _plain_name(path)))
+        alias = Path(folder, _plain_name(path))
+        if path.exists():
+            shutil.copyfile(path, alias)
+        yield alias
         shutil.copyfile(alias, path)
 
 

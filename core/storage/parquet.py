@@ -6,7 +6,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from .columns import geometry_column
+from .columns import LINE, geometry_column
 from .damage import damage_error
 
 _CHECKED = b"celltrail:page_checksums"  # marks a file that has them, as those of 0.1.0 do not
@@ -26,7 +26,11 @@ def write_parquet(table: pa.Table, path: Path) -> None:
     pq.write_table(
         table.replace_schema_metadata(metadata),
         path,
-        compression="snappy",
+        # Lines do not shrink, and trying takes most of the time.
+        compression={
+            name: "none" if name == "geometry" and kind == LINE else "snappy"
+            for name in table.column_names
+        },
         use_dictionary=[field.name for field in table.schema if field.type == pa.string()],
         column_encoding=dict.fromkeys(times, "DELTA_BINARY_PACKED"),
         write_statistics=False,

@@ -3,18 +3,20 @@
 import json
 import os
 import sqlite3
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 import pyogrio
 
+from ..base.arrays import Ints
 from ..base.errors import InputError
 from .columns import geometry_column
-from .damage import ROUTES, check_geopackage
+from .damage import ROUTES, check_geopackage, header_checksum
 from .geopackage import readable
+from .link_index import LinkIndex
 from .parquet import count_rows, read_parquet
 from .writer import FORMAT_VERSION
 
@@ -30,6 +32,8 @@ class ResultReader:
         self.path: Path | None = None
         self._given: Mapping[str, Any] | None = None
         self._beside: dict[str, dict[str, Any]] = {}
+        self._index: dict[str, Any] = {}
+        self._columns: dict[str, list[str]] = {}
         self._files: dict[str, list[Path]] = {}
         self._checked: set[bool] = set()  # with the routes, and without
         if isinstance(source, Mapping):
@@ -47,6 +51,34 @@ class ResultReader:
     def table(self, layer: str, columns: list[str] | None = None) -> pa.Table:
         """Return these columns of a layer, or all."""
         return pa.concat_tables(self.batches(layer, columns))
+
+    def columns(self, layer: str) -> list[str]:
+        """Return the names of a layer's columns."""
+        if layer not in self._columns:
+            self._columns[layer] = next(self.batches(layer)).column_names
+        return self._columns[layer]
+
+    def stamp(self) -> list[object]:
+        """Return what changes whenever any of the result's files does. Nothing if it has none."""
+        if not self.path:
+            return []
+        path = self.path.resolve()
+        files = [path, path.with_name(f"{path.name}-wal")]
+        for noted in filter(None, [*self._beside.values(), self._index]):
+            files += sorted(self.path.absolute().with_name(noted["folder"]).glob("*"))
+        found: list[object] = [str(self.path.absolute()), str(self.path), header_checksum(path)]
+        for file in files:
+            with suppress(OSError):
+                if (stat := file.stat()).st_size:
+                    found.append((file.name, stat.st_size, stat.st_mtime_ns, stat.st_ino))
+        return found
+
+    def link_index(self, rows_of: Callable[[pa.Array], Ints]) -> LinkIndex | None:
+        """Open the index, unless there is none beside the result, or only another run's."""
+        if not (self.path and self._index and self.files("route_links")):
+            return None
+        folder = self.path.absolute().with_name(self._index["folder"])
+        return LinkIndex(folder, rows_of) if LinkIndex.is_at(folder, self._index["files"]) else None
 
     def files(self, layer: str) -> list[Path]:
         """Return a layer's Parquet files, if it is kept so. Each holds whole users or trips."""
@@ -117,6 +149,7 @@ class ResultReader:
             layers = [name for (name,) in file.execute("SELECT table_name FROM gpkg_contents")]
             self.facts = dict(file.execute("SELECT key, value FROM run"))
             self._beside = json.loads(self.facts.get("beside", "{}"))
+            self._index = json.loads(self.facts.get("index", "{}"))
         self.layers = list(dict.fromkeys([*layers, *self._beside]))
 
     @contextmanager

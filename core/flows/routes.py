@@ -1,0 +1,143 @@
+"""A result's routes and their links, read only as far as a count needs them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import shapely
+
+from ..base.arrays import Bools, Floats, Ints, Shapes, ranges_of, starts_of
+from ..parameters.modes import RAIL_CLASSES
+from ..storage.link_index import LEG_COLUMNS, LinkIndex, Routes
+from ..storage.parquet import count_rows
+from ..storage.reader import ResultReader
+from .legs import Chunk, LegReader, Passages, are_kept, passages_of
+from .tally import Hashes, hash_numbers, hash_texts
+from .trips import TripTable
+from .volumes import used_links
+
+_CHUNK_LEGS = 250_000  # from the index: few enough to stay in the processor's cache
+
+
+@dataclass(frozen=True)
+class StoredRoutes:
+    """Reads through a result's index if it has one, and gives the same without."""
+
+    result: ResultReader
+    trip_id: pa.Array  # of all its trips
+    kept: Hashes  # see `kept_routes`
+
+    @cached_property
+    def links(self) -> pa.Table:
+        """The links that routes use."""
+        return used_links(self.result)
+
+    @cached_property
+    def is_rail(self) -> Bools:
+        """Which links are the railway's."""
+        return np.asarray(pc.is_in(self.links["road_class"], pa.array(RAIL_CLASSES)))
+
+    @cached_property
+    def lines(self) -> Shapes:
+        """The links, in longitude and latitude."""
+        return np.asarray(shapely.from_wkb(self.links["geometry"].to_numpy()))
+
+    @cached_property
+    def names(self) -> Hashes:
+        """A hash of each link."""
+        return hash_texts(self.links["link_id"].to_pylist())
+
+    @cached_property
+    def reader(self) -> LegReader:
+        """What reads a chunk."""
+        return LegReader(self.result.name, self.links["link_id"].combine_chunks())
+
+    @cached_property
+    def index(self) -> LinkIndex | None:
+        """The result's index, if it has one."""
+        return self.result.link_index(self.reader.rows_of)
+
+    def chunks(self, trips: TripTable, is_wanted: Bools | None = None) -> list[Chunk]:
+        """Cut the legs into chunks, with at least all trips that use any of the wanted links."""
+        if is_wanted is not None and (index := self.index):
+            trip = np.unique(index.trip[index.passing(is_wanted)[0]])
+            first, end = np.searchsorted(index.trip, [trip, trip + 1])
+            route = ranges_of(first, end - first)
+            person = trips.person[index.trip[route]]
+            order = np.argsort(person, kind="stable")
+            return self._from_index(index, trips, route[order], person[order])
+        if self.result.files("route_links"):
+            return list(self._from_files(trips))
+        return [Chunk(self._held, trips, 0, self.kept)]
+
+    def passages(self, trips: TripTable, is_wanted: Bools, whole: bool = False) -> Passages:
+        """Return the counted legs on some links, or else the `whole` of their routes, timed."""
+        if index := self.index:
+            route, link, entered_ms = index.passing(is_wanted)
+            trip = index.trip[route]
+            own = are_kept(self.kept, trip, index.part[route]) & trips.is_counted[trip]
+            if not whole:
+                return Passages(trip, route, link, entered_ms, np.zeros_like(link)).take(own)
+            route = np.unique(route[own])
+            chunks = self._from_index(index, trips, route, route)
+        else:
+            chunks = self.chunks(trips)
+        found, before = [Passages._make([np.zeros(0, np.int32)] * 5)], 0
+        for chunk in chunks:
+            routes = self.reader.read(chunk)[0]
+            routes = routes.only(routes.have(is_wanted[routes.link]))
+            seen = passages_of(routes, chunk.trips if whole else None)
+            seen = seen if whole else seen.take(is_wanted[seen.link])
+            found.append(seen._replace(trip=seen.trip + chunk.first, route=seen.route + before))
+            before += len(routes.trip)
+        return Passages._make(map(np.concatenate, zip(*found, strict=True)))
+
+    def digest(self, trips: TripTable, weight: Floats) -> int:
+        """Return a number that changes with any link's total. `weight` is for each trip."""
+        weighted, plain = np.zeros((2, len(self.links)))
+        if index := self.index:
+            # It knows how many legs each link has, so only the routes that do not count once
+            # are read.
+            plain[: len(index.legs_by_link)] = index.legs_by_link
+            is_plain = are_kept(self.kept, index.trip, index.part)
+            is_plain &= (trips.is_counted & (weight == 1))[index.trip]
+            route = np.flatnonzero(~is_plain)
+            chunks = self._from_index(index, trips, route, route)
+        else:
+            chunks = self.chunks(trips)
+        for chunk in chunks:
+            if index:
+                chunk = chunk._replace(legs=(every := self.reader.stored(chunk)))
+                plain -= np.bincount(every.link, minlength=len(plain))
+            routes = self.reader.read(chunk)[0]
+            amount = np.repeat(weight[routes.trip + chunk.first], routes.size)
+            weighted += np.bincount(routes.link, amount, len(plain))
+        totals = plain + weighted
+        amounts = np.round(1024 * totals).astype(np.uint64)
+        return int(hash_numbers(self.names + amounts)[totals > 0].sum())
+
+    def _from_index(
+        self, index: LinkIndex, trips: TripTable, route: Ints, group: Ints
+    ) -> list[Chunk]:
+        """Cut some routes into chunks, only where their sorted `group` changes."""
+        block = starts_of(index.size[route])[np.searchsorted(group, group)] // _CHUNK_LEGS
+        pieces = np.split(route, np.flatnonzero(np.diff(block)) + 1)
+        return [Chunk(partial(index.routes, own), trips, 0, self.kept) for own in pieces]
+
+    def _from_files(self, trips: TripTable) -> Iterator[Chunk]:
+        first, every, files = 0, np.bincount(trips.person), self.result.files
+        for legs, size in zip(files("route_links"), map(count_rows, files("trips")), strict=True):
+            own = trips.take(np.arange(first, first + size))
+            _, which, here = np.unique(own.person, return_inverse=True, return_counts=True)
+            is_whole = here[which] == every[own.person]
+            yield Chunk(legs, own, first, self.kept[first : first + size], is_whole)
+            first += size
+
+    @cached_property
+    def _held(self) -> Routes:
+        """All routes of a result that is small enough to have them in its GeoPackage."""
+        legs = self.result.table("route_links", LEG_COLUMNS)
+        return Routes.of(legs, self.trip_id, self.reader.rows_of)

@@ -66,6 +66,8 @@ class Traffic:
         """Return the legs on some links, or the `whole` of their routes, of `counter`'s trips."""
         study, is_wanted = self.study, np.isin(np.arange(len(self.links)), link)
         seen = study.routes.passages(study.timed_trips if whole else study.trips, is_wanted, whole)
+        if len(self.rows) == len(study.trips.person):
+            return seen
         place = np.searchsorted(self.rows, seen.trip)
         return seen._replace(trip=place).take(np.r_[self.rows, -1][place] == seen.trip)
 
@@ -83,7 +85,7 @@ class Traffic:
 
     def volumes(self, seen: Passages, protection: Protection) -> tuple[Ints, Floats]:
         """Return the links that have enough people, and their protected totals."""
-        link, entity = np.unique(seen.link, return_inverse=True)
+        entity, link = pd.factorize(seen.link, sort=True)
         sums = self.tally(seen, entity, len(link), by_slot=False)
         counted = protection.counts(sums, TableKey.of("links", self.names[link], sums))
         return link[counted.entity], counted.value

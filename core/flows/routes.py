@@ -80,7 +80,8 @@ class StoredRoutes:
             trip = index.trip[route]
             own = are_kept(self.kept, trip, index.part[route]) & trips.is_counted[trip]
             if not whole:
-                return Passages(trip, route, link, entered_ms, np.zeros_like(link)).take(own)
+                seen = Passages(trip, route, link, entered_ms, np.zeros_like(link))
+                return seen if own.all() else seen.take(own)
             route = np.unique(route[own])
             chunks = self._from_index(index, trips, route, route)
         else:

@@ -138,7 +138,7 @@ def _by_zone(
 ) -> pa.Table:
     shape = len(line.directions), len(_ENDS), len(zone_name)
     cell = np.ravel_multi_index((direction[:, None], np.arange(2), zoning.zone[seen.trip]), shape)
-    cells, entity = np.unique(cell.ravel(), return_inverse=True)
+    entity, cells = pd.factorize(cell.ravel(), sort=True)
     way, end, zone = np.unravel_index(cells, shape)
     name = hash_numbers(zone_name[zone] + hash_texts(line.directions)[way]) + hash_texts(_ENDS)[end]
     twice = seen.take(np.arange(cell.size) // 2)

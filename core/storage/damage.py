@@ -8,6 +8,7 @@ Nearly all of a large result is the lines of its routes, which few jobs read. So
 covers the rest: the schema, and every chunk but those `from` one `to` another that they fill.
 """
 
+import os
 import re
 import sqlite3
 import struct
@@ -46,6 +47,8 @@ def seal(path: Path, routes: range = range(0)) -> None:
             if blank in chunk:
                 file.seek(number * _CHUNK_BYTES)
                 file.write(chunk.replace(blank, checksum))
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def check_geopackage(path: Path, layer: str | None = None) -> None:

@@ -20,6 +20,8 @@ from pyogrio.util import vsi_path
 from ..parameters import INDEXED
 from .columns import geometry_column
 
+_SYNCHRONOUS = "OGR_SQLITE_SYNCHRONOUS"
+
 
 def write_geopackage(path: Path, layers: Mapping[str, Iterable[pa.Table]]) -> dict[str, range]:
     """Add layers to a file that may be new, from one or more tables each. Failure is an `OSError`.
@@ -28,7 +30,7 @@ def write_geopackage(path: Path, layers: Mapping[str, Iterable[pa.Table]]) -> di
     """
     spans, size = {}, path.stat().st_size if path.exists() else 0
     try:
-        with writable(path) as file:
+        with writable(path) as file, _unsynced():
             for layer, tables in layers.items():
                 _write_layer(file, layer, tables)
                 span = range(size, size := file.stat().st_size)
@@ -41,6 +43,17 @@ def write_geopackage(path: Path, layers: Mapping[str, Iterable[pa.Table]]) -> di
     except (DataSourceError, DataLayerError, sqlite3.Error) as error:
         raise OSError(str(error)) from error
     return spans
+
+
+@contextmanager
+def _unsynced() -> Iterator[None]:
+    """Keep GDAL from waiting for the disk several times a layer. Sealing does it once."""
+    before = pyogrio.get_gdal_config_option(_SYNCHRONOUS)
+    pyogrio.set_gdal_config_options({_SYNCHRONOUS: False})
+    try:
+        yield
+    finally:
+        pyogrio.set_gdal_config_options({_SYNCHRONOUS: before})
 
 
 def _write_layer(path: Path, layer: str, tables: Iterable[pa.Table]) -> None:

@@ -20,6 +20,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from ..base.arrays import Bools, Ints, ranges_of, starts_of
 from ..base.errors import InputError
@@ -186,7 +187,7 @@ class LinkIndex:
         route, legs = np.searchsorted(self._start, at[order], "right") - 1, legs[order].view(_LEG)
         return route, self._link[legs["link"]], self._start_ms[route] + legs["after_ms"]
 
-    def _read(self, name: str, kind: str, at: Ints) -> Ints:
+    def _read(self, name: str, kind: str, at: Ints) -> NDArray[Any]:
         return np.asarray(np.memmap(self._folder / name, kind, "r")).take(at, mode="clip")
 
     def _check(self, values: Ints, size: Ints, sums: Ints) -> None:

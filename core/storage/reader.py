@@ -58,20 +58,21 @@ class ResultReader:
             self._columns[layer] = next(self.batches(layer)).column_names
         return self._columns[layer]
 
-    def stamp(self) -> list[object]:
-        """Return what changes whenever any of the result's files does. Nothing if it has none."""
+    def stamp(self) -> str:
+        """Return a text that changes whenever any of the result's files does, if it has files."""
         if not self.path:
-            return []
-        path = self.path.resolve()
-        files = [path, path.with_name(f"{path.name}-wal")]
+            return ""
+        path = self.path.absolute()
+        files: list[Path | os.DirEntry[str]] = [path, Path(f"{path.resolve()}-wal")]
         for noted in filter(None, [*self._beside.values(), self._index]):
-            files += sorted(self.path.absolute().with_name(noted["folder"]).glob("*"))
-        found: list[object] = [str(self.path.absolute()), str(self.path), header_checksum(path)]
+            with suppress(OSError):
+                files += os.scandir(path.with_name(noted["folder"]))
+        found: list[object] = [self.path, path, header_checksum(path)]
         for file in files:
             with suppress(OSError):
                 if (stat := file.stat()).st_size:
                     found.append((file.name, stat.st_size, stat.st_mtime_ns, stat.st_ino))
-        return found
+        return repr(found)
 
     def link_index(self, rows_of: Callable[[pa.Array], Ints]) -> LinkIndex | None:
         """Open the index, unless there is none beside the result, or only another run's."""

@@ -59,26 +59,3 @@ class Lines(NamedTuple):
     def lengths_m(self) -> Floats:
         """Return the length of each line."""
         return self.totals(self.steps_m())
-
-    def cut(self, line: Ints, weight: Floats) -> "Lines":
-        """Cut lines into parts, whose lengths are in proportion to their weights.
-
-        `line` is sorted, and names each part's line. Those lines have at least two vertices.
-        """
-        if not len(line):
-            return self.take(line)
-        along_m = np.cumsum(self.steps_m()) + owners_of(self.start)  # with a gap after each line
-        before = np.r_[0, np.cumsum(weight)]
-        low, high = (before[np.searchsorted(line, line, side)] for side in ("left", "right"))
-        share = (np.stack([before[:-1], before[1:]]) - low) / np.maximum(high - low, 1e-9)
-        tail_m, head_m = along_m[self.start[line]], along_m[self.start[line + 1] - 1]
-        from_m, to_m = tail_m + share * (head_m - tail_m)
-
-        # Each part takes the vertices from the one before it to the one after, pulled in to fit.
-        first = np.searchsorted(along_m, from_m, "right") - 1
-        sizes = (np.searchsorted(along_m, to_m).clip(first, len(along_m) - 1) + 1) - first
-        start = starts_of(sizes)
-        part = owners_of(start)
-        at_m = along_m[ranges_of(first, sizes)].clip(from_m[part], to_m[part])
-        xy = np.column_stack([np.interp(at_m, along_m, axis) for axis in self.xy.T])
-        return Lines(self.owner[line], start, xy)

@@ -1,7 +1,7 @@
 """What `match` produced, read back to be scored."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -27,8 +27,6 @@ class MatchResult:
     """Trips, their routes and the routes' legs, each in the order of the one before."""
 
     name: str  # for messages
-    cut: bool  # whether the records came cut into trips
-    timezone: str | None
     credit: dict[str, str]  # that of its roads, or nothing
     projection: Projection
     trips: pd.DataFrame  # trip_id, user_id, start_s, end_s, duration_s, records
@@ -74,9 +72,13 @@ def _owned_by(owners: Ints, owner: Ints) -> tuple[Ints, Ints]:
     return np.repeat(np.arange(len(owners)), counts), ranges_of(first, counts)
 
 
-def read_match_result(source: Any) -> MatchResult:
+def has_given_trips(stored: ResultReader) -> bool:
+    """Say whether a result's records came cut into trips."""
+    return "stays" not in stored.layers
+
+
+def read_match_result(stored: ResultReader) -> MatchResult:
     """Read a result's file, or the layers that `celltrail.match` returned."""
-    stored = ResultReader(source, "match")
     name = stored.name
     layers = {name: stored.table(name, columns).to_pandas() for name, columns in _COLUMNS.items()}
     layers["routes"]["geometry"] = shapely.from_wkb(layers["routes"]["geometry"].to_numpy())
@@ -92,8 +94,6 @@ def read_match_result(source: Any) -> MatchResult:
     projection = Projection.around(*lonlat.T)
     return MatchResult(
         name,
-        "stays" not in stored.layers,
-        stored.facts.get("timezone"),
         {key: text for key, text in stored.facts.items() if key == "credit"},
         projection,
         trips,
@@ -115,4 +115,9 @@ def _trips(layer: pd.DataFrame) -> pd.DataFrame:
 def _with_owners(rows: pd.DataFrame, keys: pd.DataFrame, order: str) -> pd.DataFrame:
     """Number each row's `owner` among the keys, and sort by that. Rows without one are dropped."""
     owners = keys.assign(owner=np.arange(len(keys))).drop_duplicates(list(keys.columns))
-    return rows.merge(owners, on=list(keys.columns)).sort_values(["owner", order])
+    own = rows[keys.columns]
+    is_first = own.ne(own.shift()).any(axis=1).to_numpy()  # only the first of a run is looked up
+    owner = own[is_first].merge(owners, "left")["owner"].fillna(-1).to_numpy(np.int64)
+    owner = owner[np.cumsum(is_first) - 1]
+    kept = np.lexsort((rows[order].to_numpy(float), owner))[np.count_nonzero(owner < 0) :]
+    return rows.assign(owner=owner).iloc[kept]

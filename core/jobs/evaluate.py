@@ -1,8 +1,9 @@
 """The `evaluate` job: a result's routes scored against true routes or GPS."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 import pandas as pd
@@ -11,17 +12,20 @@ from ..base.arrays import Ints
 from ..base.errors import InputError
 from ..base.options import ReadOptions
 from ..base.progress import Progress
-from ..dmm.model_file import CellVectors, read_model
-from ..evaluation.gps import JoinedGps, MatchedGps
+from ..base.threads import thread_map
 from ..evaluation.report import DECIMALS, as_rows, breakdown, write_all
-from ..evaluation.result import MatchResult, read_match_result
+from ..evaluation.result import MatchResult, has_given_trips, read_match_result
 from ..evaluation.scorecard import Scorecard, batches
 from ..evaluation.truth import Truth, read_truth
 from ..parameters import ROLES
 from ..parameters.summaries import EvaluateSummary
-from ..roads.sources import load_roads
 from ..storage.files import check_free
+from ..storage.reader import ResultReader
 from .settings import Settings
+
+if TYPE_CHECKING:  # these take half a second to import, and true routes need neither
+    from ..dmm.model_file import CellVectors
+    from ..evaluation.gps import JoinedGps, MatchedGps
 
 _TABLES = ("scores", "trip_scores", "calibration")
 _PLOTS = ("accuracy", "sampling", "confidence")
@@ -41,8 +45,8 @@ def run(settings: Settings, progress: Progress) -> EvaluateSummary:
     with progress.phase("roads"):
         gps, credit = _gps_reader(settings, progress) if truth.is_gps else (None, {})
     with progress.phase("score"):
-        scorecard = _score(matched, paired, truth, gps, progress)
-        trips, calibration = scorecard.trips(), scorecard.calibration()
+        scorecard = _score(matched, paired, truth, gps, settings.threads, progress)
+        trips, calibration = scorecard.trips, scorecard.calibration()
         if gps and len(trips) < len(paired) / 2:
             raise InputError(
                 f"{truth.name} cannot be used for most trips ({gps.failure}). {gps.cure}"
@@ -76,9 +80,11 @@ def run(settings: Settings, progress: Progress) -> EvaluateSummary:
     return cast(EvaluateSummary, summary)
 
 
-def _cell_vectors(settings: Settings) -> CellVectors | None:
+def _cell_vectors(settings: Settings) -> "CellVectors | None":
     if settings.model is None:
         return None
+    from ..dmm.model_file import read_model
+
     cells = read_model(settings.model).cells
     if cells is None:
         raise InputError(
@@ -104,9 +110,14 @@ def _reading(settings: Settings) -> ReadOptions:
 
 
 def _read(settings: Settings) -> tuple[MatchResult, Truth]:
-    matched = read_match_result(settings.routes)
-    reading = _reading(settings).in_timezone(settings.timezone or matched.timezone)
-    truth = read_truth(settings.truth, reading, matched.cut)
+    stored = ResultReader(settings.routes, "match")
+    reading = _reading(settings).in_timezone(settings.timezone or stored.facts.get("timezone"))
+    with ThreadPoolExecutor(1) as pool:
+        read = pool.submit(read_match_result, stored)
+        try:
+            truth = read_truth(settings.truth, reading, has_given_trips(stored))
+        finally:  # a fault of the routes is the one to tell
+            matched = read.result()
     return matched.by_user() if truth.paired_by == "user" else matched, truth
 
 
@@ -129,8 +140,11 @@ def _paired_trips(matched: MatchResult, truth: Truth) -> Ints:
 
 def _gps_reader(
     settings: Settings, progress: Progress
-) -> tuple[MatchedGps | JoinedGps, dict[str, str]]:
+) -> tuple["MatchedGps | JoinedGps", dict[str, str]]:
     """Return what makes lines of GPS, and the credit of any roads that it uses."""
+    from ..evaluation.gps import JoinedGps, MatchedGps
+    from ..roads.sources import load_roads
+
     if not settings.road_source.is_given:
         return JoinedGps(), {}
     progress.report(0.1, "Preparing the roads")
@@ -142,18 +156,22 @@ def _score(
     matched: MatchResult,
     trips: Ints,
     truth: Truth,
-    gps: MatchedGps | JoinedGps | None,
+    gps: "MatchedGps | JoinedGps | None",
+    threads: int,
     progress: Progress,
 ) -> Scorecard:
-    scorecard, done = Scorecard(), 0
-    for batch in batches(matched, trips):
-        progress.report(0.2 + 0.6 * done / len(trips), "Scoring")
+    def score(own: Ints) -> Scorecard:
+        batch = matched.take(own)
         if gps:
-            scorecard.add(batch, gps.lines(truth.gps(batch.keys), batch.projection))
-        else:
-            scorecard.add(batch, truth.lines(batch.keys, batch.projection))
-        done += len(batch.trips)
-    return scorecard
+            return Scorecard.of(batch, gps.lines(truth.gps(batch.keys), batch.projection))
+        return Scorecard.of(batch, truth.lines(batch.keys, batch.projection))
+
+    split, parts = batches(matched, trips), []
+    # The search has threads of its own.
+    for part in map(score, split) if gps else thread_map(score, split, threads):
+        parts.append(part)
+        progress.report(0.2 + 0.6 * len(parts) / len(split), "Scoring")
+    return Scorecard.joined(parts)
 
 
 def _write(
@@ -161,7 +179,7 @@ def _write(
     scores: pd.DataFrame,
     trips: pd.DataFrame,
     calibration: pd.DataFrame,
-    cells: CellVectors | None,
+    cells: "CellVectors | None",
 ) -> None:
     from ..evaluation.plots import plot_accuracy, plot_cell_vectors, plot_confidence, plot_sampling
 

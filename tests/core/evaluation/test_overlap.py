@@ -4,7 +4,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from celltrail.core.evaluation.overlap import overlap, shares_on
+from celltrail.core.evaluation.overlap import Stretches, overlap, overlap_in_detail, shares_on
 
 EAST = [(0, 0), (2000, 0)]
 BLOCK = [(0, 0), (1000, 0), (1000, 1000), (0, 1000)]
@@ -58,3 +58,12 @@ def test_walks_on_a_grid_score_as_their_shared_blocks_count(draw, seed):
 def test_shares_are_by_line_and_ignore_how_often(draw):
     lines = draw([EAST, EAST, [(1000, 0), (3000, 0)], EAST[::-1], [(9, 0), (9, 0)]], [EAST])
     assert shares_on(lines, draw([EAST], [])) == pytest.approx([1, 1, 0.5, 0, 0, 0], abs=0.01)
+
+
+def test_a_line_is_cut_by_weight_and_each_stretch_has_its_share(draw):
+    found, true = draw([EAST], [], [EAST[::-1], EAST]), draw([], [EAST], [[(0, 0), (1000, 0)]])
+    stretches = Stretches.in_proportion(np.array([0, 2, 2, 2, 2]), np.array([9.0, 1, 0, 2, 1]))
+    scores = overlap_in_detail(found, true, 3, stretches)
+    assert stretches.end.tolist() == [1, 0.25, 0.25, 0.75, 1]
+    assert scores.of_lines == pytest.approx([0, 0, 0.5], abs=0.01)
+    assert scores.of_stretches == pytest.approx([0, 1, 0, 0.5, 0], abs=0.02)

@@ -37,6 +37,10 @@ CANDIDATE = np.dtype(
         ("chance", "f4"),
     ]
 )
+# What rating reads of a POI, side by side in memory: its listed position, and its visitors'.
+_PLACE = np.dtype(
+    [(name, "f8") for name in ("x", "y", "variance_m2", "moved_x", "moved_y", "moved_m2", "appeal")]
+)
 
 
 class Shortlists(NamedTuple):
@@ -54,7 +58,7 @@ def shortlists(
     trees = [(KDTree(listing.xy, balanced_tree=False), np.arange(len(listing.xy)))]
     trees += [(KDTree(stats.xy[visited]), visited)] if len(visited) else []
     rows, rest = np.zeros((len(stays.user), SHORTLISTED), CANDIDATE), np.zeros(len(stays.user))
-    usual = float(np.median(stats.appeal))
+    usual, places = float(np.median(stats.appeal)), _places(listing, stats)
 
     def rate(first: int) -> None:
         part = slice(first, first + _CHUNK)
@@ -64,7 +68,7 @@ def shortlists(
         per_m2 = (near[0] >= 0).sum(axis=1) / (np.pi * far_m[0] ** 2 + 1)
         beyond = (1 + far_m[0] ** 2 / _TAIL / (own.sigma_m**2 + LISTING_ERROR_M**2)) ** (-_TAIL / 2)
         rest[part] = usual * (per_m2 * beyond + _UNLISTED_PER_M2)
-        _rate(own, np.hstack(near), listing, stats, rows[part], rest[part])
+        _rate(own, np.hstack(near), places, listing.activity, stats, rows[part], rest[part])
 
     list(thread_map(rate, range(0, len(rest), _CHUNK), threads))
     _guess(stays, tells, rows, rest, len(listing.xy))
@@ -75,6 +79,12 @@ def odds_of(rows: Rows) -> Floats:
     """Return the candidates' odds, on the scale of `rest`."""
     odds: Floats = rows["nearness"] * (rows["appeal"] + rows["own"] + _GUESSED * rows["guessed"])
     return odds
+
+
+def _places(listing: Listing, stats: VisitStats) -> Rows:
+    variance_m2 = LISTING_ERROR_M**2 + listing.radius_m**2 / 4
+    columns = listing.xy, variance_m2, stats.xy, stats.variance_m2, stats.appeal
+    return np.ascontiguousarray(np.column_stack(columns)).view(_PLACE).ravel()
 
 
 def _around(tree: KDTree, poi: Ints, stays: PoiStays) -> tuple[Ints, Floats]:
@@ -90,13 +100,20 @@ def _around(tree: KDTree, poi: Ints, stays: PoiStays) -> tuple[Ints, Floats]:
 
 @kernel
 def _rate(
-    stays: PoiStays, near: Ints, listing: Listing, stats: VisitStats, rows: Rows, rest: Floats
+    stays: PoiStays,
+    near: Ints,
+    places: Rows,
+    activity: Floats,
+    stats: VisitStats,
+    rows: Rows,
+    rest: Floats,
 ) -> None:
     """Keep each stay's best candidates, best first: of those near, and of the user's own."""
-    looked_at, odds = np.full(len(listing.xy), UNKNOWN, np.int32), np.empty(SHORTLISTED)
+    looked_at, odds = np.full(len(places), UNKNOWN, np.int32), np.empty(SHORTLISTED)
     for n, user in enumerate(stays.user):
         own = stats.by_user.poi[stats.user_start[user] : stats.user_start[user + 1]]
         kept, slot, k, odds[:] = rows[n], int(stays.hour[n] * SLOTS / 24), 0, 0.0
+        x, y, error_m2 = stays.xy[n, 0], stays.xy[n, 1], stays.sigma_m[n] ** 2
         for row in kept:
             row.poi = UNKNOWN
         while k < len(own) + near.shape[1]:
@@ -106,9 +123,9 @@ def _rate(
             if poi == UNKNOWN or looked_at[poi] == n:
                 continue
             looked_at[poi] = n
-            nearness, appeal = _nearness(stays, n, listing, stats, poi), stats.appeal[poi]
-            if len(listing.activity):
-                appeal *= math.exp(listing.activity[poi, slot] - 0.5)
+            nearness, appeal = _nearness(x, y, error_m2, places[poi]), places[poi].appeal
+            if len(activity):
+                appeal *= math.exp(activity[poi, slot] - 0.5)
             score, place = nearness * (appeal + visits), SHORTLISTED - 1
             rest[n] += min(score, odds[place])
             if score > odds[place]:
@@ -119,20 +136,17 @@ def _rate(
 
 
 @kernel
-def _nearness(stays: PoiStays, n: int, listing: Listing, stats: VisitStats, poi: int) -> float:
-    x, y, error_m2 = stays.xy[n, 0], stays.xy[n, 1], stays.sigma_m[n] ** 2
-    listed_m2 = error_m2 + LISTING_ERROR_M**2 + listing.radius_m[poi] ** 2 / 4
-    listed = _density(x - listing.xy[poi, 0], y - listing.xy[poi, 1], listed_m2)
-    moved = _density(x - stats.xy[poi, 0], y - stats.xy[poi, 1], error_m2 + stats.variance_m2[poi])
+def _nearness(x: float, y: float, error_m2: float, place: Any) -> float:
+    listed = _density(x - place.x, y - place.y, error_m2 + place.variance_m2)
+    moved = _density(x - place.moved_x, y - place.moved_y, error_m2 + place.moved_m2)
     return _NOT_MOVED * listed + (1 - _NOT_MOVED) * moved
 
 
 @kernel
 def _density(east: float, north: float, variance_m2: float) -> float:
     """Return Student's t in the plane."""
-    return float(
-        (1 + (east**2 + north**2) / (_TAIL * variance_m2)) ** -3 / (2 * np.pi * variance_m2)
-    )
+    spread_m2 = variance_m2 + (east**2 + north**2) * (1 / _TAIL)
+    return variance_m2**2 / (2 * np.pi * spread_m2**3)
 
 
 @kernel

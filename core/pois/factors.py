@@ -44,11 +44,30 @@ _NO_REST = -3.0  # the log-odds of any other place, before the network has learn
 Reals = NDArray[np.float32]
 
 
+class _Seen(NamedTuple):
+    """What is known of one stay and one candidate."""
+
+    sigma_m: float
+    to_listing_m: float
+    radius_m: float
+    to_visitors_m: tuple[float, float]  # east and north
+    variance_m2: float
+    scatter: float
+    crowd: float  # the chances of all unlabelled stays
+    to_crowd_m: tuple[float, float]  # the sum of the ways to those, by their chances
+    visits: float
+    visitors: float
+    at_slot: float  # visits
+    any_gap_s: float  # to anyone's visit
+    labels: int  # of the user
+    own: tuple[float, float]  # see `_own_visits`
+
+
 @kernel
 def crowd_of(stays: PoiStays, rows: Rows, pois: int) -> Floats:
-    """Add up, for each POI, the unlabelled stays' places by their chances, and the chances."""
+    """Add up, for each POI, some stays' places by their chances, and the chances."""
     crowd = np.zeros((pois + 1, 3))
-    for n in np.flatnonzero(stays.poi == UNKNOWN):
+    for n in range(len(rows)):
         for row in rows[n]:
             crowd[row.poi, 0] += row.chance * stays.xy[n, 0]
             crowd[row.poi, 1] += row.chance * stays.xy[n, 1]
@@ -62,79 +81,88 @@ def count_factors(
 ) -> NDArray[np.float32]:
     """Return (stays, candidates, factors). The first two are of the distance in sigmas, plus 1."""
     factors = np.zeros((len(rows), rows.shape[1], _COUNT), np.float32)
-    for n in range(len(rows)):
+    # Arrays are read here alone, since handing a tuple of them on costs more than the factors.
+    for n, user in enumerate(stays.user):
+        x, y, time_s = stays.xy[n, 0], stays.xy[n, 1], stays.time_s[n]
+        by_user, own = stats.by_user, slice(stats.user_start[user], stats.user_start[user + 1])
+        labels, hours, times_s = by_user.poi[own], by_user.hour[own], by_user.time_s[own]
         for k, row in enumerate(rows[n]):
-            if row.poi == UNKNOWN:
+            poi = row.poi
+            if poi == UNKNOWN:
                 break
-            own = _factors(stays, n, row, at_slot[n, k], crowd[row.poi], listing, stats)
-            for number, value in enumerate(own):
+            first = 0
+            if row.own:
+                first = np.searchsorted(labels, poi)
+            end = first + int(row.own)
+            anyones_s = stats.by_poi.time_s[stats.poi_start[poi] : stats.poi_start[poi + 1]]
+            seen = _Seen(
+                stays.sigma_m[n],
+                math.hypot(x - listing.xy[poi, 0], y - listing.xy[poi, 1]),
+                listing.radius_m[poi],
+                (stats.xy[poi, 0] - x, stats.xy[poi, 1] - y),
+                stats.variance_m2[poi],
+                stats.scatter[poi],
+                crowd[poi, 2],
+                (crowd[poi, 0] - crowd[poi, 2] * x, crowd[poi, 1] - crowd[poi, 2] * y),
+                stats.visits[poi],
+                stats.visitors[poi],
+                at_slot[n, k],
+                _nearest_visit_s(time_s, anyones_s),
+                len(labels),
+                _own_visits(stays.hour[n], time_s, hours[first:end], times_s[first:end]),
+            )
+            for number, value in enumerate(_factors(row, seen)):
                 factors[n, k, number] = math.log(value)
     return factors
 
 
 @kernel
-def _factors(
-    stays: PoiStays,
-    n: int,
-    row: Any,
-    at_slot: float,
-    crowd: Floats,
-    listing: Listing,
-    stats: VisitStats,
-) -> CountFactors:
-    x, y, sigma_m, poi = stays.xy[n, 0], stays.xy[n, 1], stays.sigma_m[n], row.poi
-    east, north = stats.xy[poi, 0] - x, stats.xy[poi, 1] - y
-    moved_m = math.sqrt(sigma_m**2 + stats.variance_m2[poi])
-    listed_m = math.sqrt(sigma_m**2 + LISTING_ERROR_M**2 + listing.radius_m[poi] ** 2 / 4)
-    to_crowd_m = math.hypot(crowd[0] - crowd[2] * x + east, crowd[1] - crowd[2] * y + north)
-    others = max(crowd[2] - row.chance, 0.0)
-    at_hour, own_gap_s = _own_visits(stays, n, row, stats)
-    labels = stats.user_start[stays.user[n] + 1] - stats.user_start[stays.user[n]]
+def _factors(row: Any, seen: _Seen) -> CountFactors:
+    sigma_m, (east, north), (at_hour, own_gap_s) = seen.sigma_m, seen.to_visitors_m, seen.own
+    moved_m = math.sqrt(sigma_m**2 + seen.variance_m2)
+    listed_m = math.sqrt(sigma_m**2 + LISTING_ERROR_M**2 + seen.radius_m**2 / 4)
+    to_crowd_m = math.hypot(seen.to_crowd_m[0] + east, seen.to_crowd_m[1] + north)
+    others = max(seen.crowd - row.chance, 0.0)
     return CountFactors(
         distance_to_visitors=1 + math.hypot(east, north) / moved_m,
-        distance_to_listing=1
-        + math.hypot(x - listing.xy[poi, 0], y - listing.xy[poi, 1]) / listed_m,
+        distance_to_listing=1 + seen.to_listing_m / listed_m,
         distance_east=1 + abs(east) / moved_m,
         distance_north=1 + abs(north) / moved_m,
         distance_error=moved_m / sigma_m,
-        distance_scatter=stats.scatter[poi],
+        distance_scatter=seen.scatter,
         distance_to_crowd=1 + to_crowd_m / (others + 1) / sigma_m,
         distance_density=row.nearness * sigma_m**2 + 1e-6,
         distance_chance=row.chance + 1e-4,
-        time_slot_share=(at_slot + 0.25) / (stats.visits[poi] + 3),
+        time_slot_share=(seen.at_slot + 0.25) / (seen.visits + 3),
         time_own_share=(at_hour + 0.12) / (row.own + 1),
         time_to_own_visit=1 + own_gap_s / 600,
-        time_to_any_visit=1 + _nearest_visit_s(stays.time_s[n], poi, stats) / 600,
-        popularity_visits=1 + stats.visits[poi],
-        popularity_visitors=1 + stats.visitors[poi],
+        time_to_any_visit=1 + seen.any_gap_s / 600,
+        popularity_visits=1 + seen.visits,
+        popularity_visitors=1 + seen.visitors,
         popularity_crowd=1 + others,
         popularity_appeal=row.appeal + 1e-6,
         habit_visits=1.0 + row.own,
         habit_has_visited=1.0 + (row.own > 0),
         habit_guessed=0.05 + row.guessed,
-        habit_labels=1.0 + labels,
+        habit_labels=1.0 + seen.labels,
         habit_at_hour=1 + at_hour,
         habit_days_since=1 + min(own_gap_s, 1e6) / 86400,
     )
 
 
 @kernel
-def _own_visits(stays: PoiStays, n: int, row: Any, stats: VisitStats) -> tuple[float, float]:
-    """Return the user's visits at about this hour, and the time to their nearest visit."""
-    own, at_hour, gap_s = stats.by_user, 0.0, _NEVER_S
-    if row.own:
-        first, end = stats.user_start[stays.user[n]], stats.user_start[stays.user[n] + 1]
-        first += np.searchsorted(own.poi[first:end], row.poi)
-        for visit in range(first, first + int(row.own)):
-            hours = abs(own.hour[visit] - stays.hour[n])
-            at_hour += 1 / (1 + min(hours, 24 - hours) ** 2)
-            gap_s = min(gap_s, abs(own.time_s[visit] - stays.time_s[n]))
+def _own_visits(hour: float, time_s: float, hours: Floats, times_s: Floats) -> tuple[float, float]:
+    """Return how many of some visits are at about this hour, and the time to the nearest."""
+    at_hour, gap_s = 0.0, _NEVER_S
+    for visit in range(len(hours)):
+        apart = abs(hours[visit] - hour)
+        at_hour += 1 / (1 + min(apart, 24 - apart) ** 2)
+        gap_s = min(gap_s, abs(times_s[visit] - time_s))
     return at_hour, gap_s
 
 
 @kernel
-def _nearest_visit_s(time_s: float, poi: int, stats: VisitStats) -> float:
-    times_s = stats.by_poi.time_s[stats.poi_start[poi] : stats.poi_start[poi + 1]]
+def _nearest_visit_s(time_s: float, times_s: Floats) -> float:
     after, gap_s = int(np.searchsorted(times_s, time_s)), _NEVER_S
     for other_s in times_s[max(after - 1, 0) : after + 1]:
         gap_s = min(gap_s, abs(other_s - time_s))
@@ -174,13 +202,15 @@ class FactorBuilder:
         if paper_only:
             self._tree = KDTree(listing.xy, balanced_tree=False)
         else:
-            errs_alike = dataset.has_uncertainty & (stays.sigma_m > _TOWER_SIGMA_M)
-            tells = (stays.poi == UNKNOWN) & ~errs_alike
-            self._lists = shortlists(stays, tells, listing, stats, threads)
-            self.crowd = crowd_of(stays, self._lists.rows, len(listing.xy))
+            # A labelled stay is never ranked, and tells the others through its label.
+            self._open = np.flatnonzero(stays.poi == UNKNOWN)
+            unlabelled = stays.take(self._open)
+            errs_alike = dataset.has_uncertainty & (unlabelled.sigma_m > _TOWER_SIGMA_M)
+            self._lists = shortlists(unlabelled, ~errs_alike, listing, stats, threads)
+            self.crowd = crowd_of(unlabelled, self._lists.rows, len(listing.xy))
 
     def candidates(self, which: Ints) -> Candidates:
-        """Describe the stays with these numbers."""
+        """Describe the stays with these numbers, which have no label."""
         stays = self._stays.take(which)
         return self._nearest(stays) if self._paper_only else self._likeliest(stays, which)
 
@@ -196,6 +226,7 @@ class FactorBuilder:
         return Candidates(poi, factors, prior, rest, is_near, poi[:, :SHORTLISTED], chance)
 
     def _likeliest(self, stays: PoiStays, which: Ints) -> Candidates:
+        which = np.searchsorted(self._open, which)
         rows = self._lists.rows[which]
         rows = np.take_along_axis(rows, np.argsort(-odds_of(rows), axis=1, kind="stable"), 1)
         rest = self._lists.rest[which] + odds_of(rows[:, _RATED:]).sum(axis=1)

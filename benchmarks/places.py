@@ -1,5 +1,6 @@
 """Measure NCF: accuracy, calibration, speed and memory. It takes about an hour."""
 
+import argparse
 import json
 import sys
 from collections.abc import Iterator
@@ -19,9 +20,9 @@ ABLATIONS = {
 MANY_POIS = 1_300_000
 
 
-def accuracies(bench: Bench) -> Iterator[Row]:
+def accuracies(bench: Bench, sets: list[str]) -> Iterator[Row]:
     """Train on each set's own labels, with the defaults."""
-    for name in SETS:
+    for name in sets:
         model, training = _trained(bench, name, "Ours")
         untrained, trained = (_scored(bench, name, own) for own in (None, model))
         yield {
@@ -48,30 +49,27 @@ def ablations(bench: Bench) -> Iterator[Row]:
         }
 
 
-def speeds(bench: Bench) -> Iterator[Row]:
-    """Time annotating, also with a table of POIs as large as the paper's Beijing."""
-    many = BUILD / "many-pois.parquet"
-    run(
-        sys.executable,
-        HERE / "place_tools.py",
-        "pad",
-        _inputs(bench, STUDY)["pois"],
-        MANY_POIS,
-        many,
-    )
-    for name, changes in (*((name, {}) for name in SETS), (STUDY, {"pois": many})):
-        model, training = _trained(bench, name, "Many POIs" if changes else "Ours", **changes)
-        given = _inputs(bench, name) | changes | {"model": model, "out": BUILD / "places.gpkg"}
+def speeds(bench: Bench, sets: list[str], model: Path | None) -> Iterator[Row]:
+    """Time annotating with a model, or else each set's own. For `STUDY`, also among many POIs."""
+    cases: list[tuple[str, dict[str, Path]]] = [(name, {}) for name in sets]
+    if STUDY in sets and not model:
+        many, few = BUILD / "many-pois.parquet", _inputs(bench, STUDY)["pois"]
+        run(sys.executable, HERE / "place_tools.py", "pad", few, MANY_POIS, many)
+        cases.append((STUDY, {"pois": many}))
+    for name, changes in cases:
+        own = model or _trained(bench, name, "Many POIs" if changes else "Ours", **changes)[0]
+        given = _inputs(bench, name) | changes | {"model": own, "out": BUILD / "places.gpkg"}
         runs = [celltrail("annotate", **given) for _ in range(bench.runs)]
-        summary = runs[0].summary
+        summary, truth = runs[0].summary, bench.file(f"{name}.truth.csv.gz")
         rate = summary["annotated"]["predicted"] / median_s(runs, "annotate")
+        scored = run(sys.executable, bench.script("score_stays.py"), truth, given["out"]).summary
         yield {
             "Set": f"`{name}`",
             "POIs": f"{summary['pois']:,}",
+            "Accuracy": f"{scored['accuracy']:.3f}",
             "Predictions/s": f"{rate:,.0f}",
-            "Whole job, s": f"{min(each.wall_s for each in runs):.0f}",
+            "Whole job, s": f"{min(each.wall_s for each in runs):.1f}",
             "Peak memory, MB": peak_mb(runs),
-            "In training, MB": peak_mb([training]),
         }
 
 
@@ -114,12 +112,18 @@ def _scored(bench: Bench, name: str, model: Path | None) -> dict[str, float]:
 
 def main() -> None:
     """Print the tables."""
-    bench = Bench.from_arguments(__doc__)
-    gap = "Calibration is the mean gap between probability and the share that is right, by tenths."
-    print_table("Places", gap, accuracies(bench))
-    print_table("Ablation", f"On `{STUDY}`, for at most ten minutes.", ablations(bench))
-    print_table("Speed", f"On all cores, the median of {bench.runs} runs.", speeds(bench))
-    print_table("Recommending", "On the labelled stays of `nyc/half`.", recommendations(bench))
+    own = argparse.ArgumentParser(add_help=False)
+    own.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
+    own.add_argument("--only-speed", action="store_true", help="time annotate, on kept models")
+    own.add_argument("--model", type=Path, help="the one to time, in place of each set's own")
+    bench, given = Bench.from_arguments(__doc__, own), own.parse_known_args()[0]
+    if not given.only_speed:
+        gap = "Calibration is the mean gap between probability and the share right, by tenths."
+        print_table("Places", gap, accuracies(bench, given.sets))
+        print_table("Ablation", f"On `{STUDY}`, for at most ten minutes.", ablations(bench))
+        print_table("Recommending", "On the labelled stays of `nyc/half`.", recommendations(bench))
+    note = f"On all cores, the median of {bench.runs} runs."
+    print_table("Speed", note, speeds(bench, given.sets, given.model))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The decorator for hot loops, and the cache of their compiled code."""
+"""The decorators for hot loops, and the cache of their compiled code."""
 
 import hashlib
 import sys
@@ -23,7 +23,21 @@ _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 def kernel(function: Function) -> Function:
     """Compile a function on its first call, keep the result on disk, and release the GIL."""
-    compiled: Any = numba.njit(nogil=True, error_model="numpy")(function)
+    return _compiled(function, _nrt=True, forceinline=False)
+
+
+def inlined(function: Function) -> Function:
+    """Make a kernel that is compiled into its callers, and counts no references to arrays.
+
+    In a hot loop, that counting costs more than the work. It may neither make nor return an array.
+    """
+    return _compiled(function, _nrt=False, forceinline=True)
+
+
+def _compiled(function: Function, **options: bool) -> Function:
+    """An option that is left out would be taken from whichever caller is compiled first."""
+    jit: Any = numba.njit
+    compiled = jit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
     compiled._cache = _CheckedCache(function)
     return cast(Function, compiled)
 

@@ -12,10 +12,10 @@ from ..inputs.towers import Cells
 from ..learning.devices import CPU, torch_threads
 from ..search.ends import with_likely_ends
 from ..search.lattice import Workspace
-from ..search.legs import doubts, lengths_m, make_legs, make_schedule, shortest_m, snap_records
-from ..search.paths import path_of
+from ..search.legs import driven_m, shortest_m
+from ..search.paths import first_path, path_of
 from ..search.routes import LEG, Matches
-from ..search.trip import Found, Task
+from ..search.trip import Found, Task, lay_route
 from ..tracks.trips import Trips
 from .cell_vectors import look_up
 from .model_file import Model
@@ -58,31 +58,27 @@ class Dmm:
 def _follow_paths(
     task: Task, found: Found, paths: _ChosenPaths, redraws_ends: bool, slot: Ints
 ) -> Rows:
-    """Put each chosen path in place of the search's route, and return the legs.
+    """Make a route of each chosen path, or of the search's if that is too short. Return the legs.
 
     The search's paths all stop short, so the ends are drawn afresh, as those of its own route are.
     """
-    pieces, time_s, legs = task.pieces, task.seen.time_s, np.empty(0, LEG)
-    count = first_fix = first_leg = len(legs)
+    legs = np.empty(0, LEG)
+    count = first_fix = first_step = len(legs)
     for n, route in enumerate(found.routes):
         fixes = found.fixes[first_fix : first_fix + route.fixes]
-        own = found.legs[first_leg : first_leg + route.legs]
-        first_fix, first_leg = first_fix + route.fixes, first_leg + route.legs
         first, end = paths.start[n], paths.start[n + 1]
-        path, placed, sure = path_of(paths.steps[first:end]), fixes, paths.confidence[first:end]
+        short, sure = path_of(paths.steps[first:end]), paths.confidence[first:end]
+        if driven_m(task.pieces, short, fixes) < shortest_m(fixes):
+            chosen, short = short.piece, first_path(found.steps[first_step:], len(fixes))
+            sure = _carried_over(sure, chosen, short.piece, slot)
+        path, placed = short, fixes
         if redraws_ends:
-            short = path.piece
             path, placed = with_likely_ends(
-                pieces, task.moves, task.turn_s, task.seen, path, fixes, slot
+                task.pieces, task.moves, task.turn_s, task.seen, short, fixes, slot
             )
-            sure = _carried_over(sure, short, path.piece, slot)
-        schedule = make_schedule(pieces, path, placed, time_s)
-        chosen = make_legs(pieces, path, schedule, sure, doubts(pieces, path, fixes, time_s))
-        length_m, right_m = lengths_m(chosen)
-        if length_m >= shortest_m(fixes):
-            own, route.legs, route.confidence = chosen, len(chosen), right_m / length_m
-            snap_records(pieces, path, schedule, fixes, time_s, task.snaps)
-        legs, count = appended(legs, count, own)
+            sure = _carried_over(sure, short.piece, path.piece, slot)
+        legs, count = appended(legs, count, lay_route(task, path, placed, fixes, sure, route))
+        first_fix, first_step = first_fix + route.fixes, first_step + route.steps
     return legs[:count]
 
 

@@ -12,13 +12,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..base.arrays import Floats, Ints, Rows, owners_of, starts_of
-from ..base.kernels import kernel
+from ..base.kernels import inlined, kernel
 from ..roads.pieces import Pieces
 from ..roads.turns import Turn
 from ..tracks.footprints import GPS_SIGMA_M
 from .fixes import Fixes, Sightings
 from .lattice import NONE
-from .legs import make_schedule, move_between
+from .legs import driven_m, make_schedule, move_between
 from .nearby import nearest_on
 from .paths import RoadPath
 
@@ -28,15 +28,16 @@ _REDRAWN_SIGMAS = 5.0  # of each end: no nearer than this does the end fix bend 
 _LIKELY = 0.2
 _COST_PER_S = 0.015  # of effort. Less than on the way: going further is no detour, but turning is
 _SIZE = 0.75  # a fix's sigma is padded for errors that it shares with its neighbours
-_TAIL = 4.0
+_TAIL = 4
 _STOPS_S2_PER_S = 5.0  # how fast stops blur a trip's progress: a wait of 20 s every minute or so
 _PACE_SPREAD = 0.15  # between the parts of one trip
-_PACE_TAIL = 4.0
+_PACE_TAIL = 4
 _M_PER_S = 10.0  # turns the error of the fix before into time
 _FREE_FLOW_S = 120.0  # a trip's pace is pulled to free flow by so much of it, for short trips
-_BEAM = 3.5  # as in the sweep: places under 3% as likely as the best lead no further
+_BEAM = 0.03  # as in the sweep: places under this share of the best one's chance lead no further
 _HOOK_SIGMAS = 0.5  # a last corner with less road than this behind it is one that no record shows
 _CORNER = 0.7  # the cosine of 45 degrees
+_LEAST_M = 1.0  # ends that meet would leave no route
 _BRANCHES = 1500  # a bound on the work, where cells are huge
 
 _BRANCH = np.dtype(
@@ -122,7 +123,8 @@ def with_likely_ends(
             at_fix[-1] = len(piece) - 1
         last = pieces.piece[branch[-1]]
         fix.x, fix.y = last.x + share * last.dx, last.y + share * last.dy
-    return RoadPath(piece, at_fix), placed
+    redrawn = RoadPath(piece, at_fix)
+    return (redrawn, placed) if driven_m(pieces, redrawn, placed) > _LEAST_M else (path, fixes)
 
 
 @kernel
@@ -142,7 +144,7 @@ def _without_hook(piece: Rows, branch: Ints, share: float, least_m: float) -> tu
 @kernel
 def _tree(pieces: Pieces, moves: Moves, turn_s: Floats, root: int, end: _End, slot: Ints) -> Rows:
     """Return the easiest ways on from a piece, parents first, and how likely each is the end."""
-    tree, count, least = np.empty(_BRANCHES, _BRANCH), 0, np.inf
+    tree, count, most = np.empty(_BRANCHES, _BRANCH), 0, 0.0
     (start, onward), every_piece = moves, pieces.piece
     queue = [(0.0, np.int64(root), NONE, 0.0)]
     while queue and count < _BRANCHES:
@@ -150,11 +152,11 @@ def _tree(pieces: Pieces, moves: Moves, turn_s: Floats, root: int, end: _End, sl
         if slot[number] < count and tree[slot[number]].piece == number:
             continue
         piece, branch = every_piece[number], tree[count]
-        cost = _COST_PER_S * effort_s + _cost_of_ending(piece, drive_s, end)
+        chance = math.exp(-_COST_PER_S * effort_s) * _fit_of_ending(piece, drive_s, end)
         branch.piece, branch.parent, branch.heir = number, parent, NONE
-        branch.own = branch.beyond = math.exp(-cost) * piece.length_m
-        slot[number], least = count, min(least, cost)
-        if cost <= least + _BEAM:
+        branch.own = branch.beyond = chance * piece.length_m
+        slot[number], most = count, max(most, chance)
+        if chance >= _BEAM * most:
             for m in range(start[number], start[number + 1]):
                 move = onward[m]
                 is_in = slot[move.to] < count and tree[slot[move.to]].piece == move.to
@@ -166,12 +168,12 @@ def _tree(pieces: Pieces, moves: Moves, turn_s: Floats, root: int, end: _End, sl
     return tree[:count]
 
 
-@kernel
-def _cost_of_ending(piece: Any, drive_s: float, end: _End) -> float:
-    """Return how badly ending on a piece fits the end's cell, and the time that it had."""
+@inlined
+def _fit_of_ending(piece: Any, drive_s: float, end: _End) -> float:
+    """Return how well ending on a piece fits the end's cell, and the time that it had."""
     away = (nearest_on(piece, end.x, end.y)[1] / end.sigma_m) ** 2
     late = (drive_s - end.drive_s) ** 2 / end.drive_s2
-    return _TAIL * math.log1p(away / (2 * _TAIL)) + _PACE_TAIL * math.log1p(late / (_PACE_TAIL + 1))
+    return 1 / ((1 + away / (2 * _TAIL)) ** _TAIL * (1 + late / (_PACE_TAIL + 1)) ** _PACE_TAIL)
 
 
 @kernel

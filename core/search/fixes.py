@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..base.arrays import Floats, Ints
-from ..base.kernels import kernel
+from ..base.kernels import inlined, kernel
 from .nearby import has_road_near
 
 FIX = np.dtype(
@@ -49,7 +49,7 @@ class Sightings(NamedTuple):
 def make_fixes(seen: Sightings, first: int, end: int) -> Fixes:
     """Merge a trip's records. Its first and last share a fix only with their own cell."""
     fixes = np.empty(end - first, FIX)
-    count, i = 0, first
+    count, i, news = 0, first, 1.0
     while i < end:
         j = i + 1
         while j < end and (
@@ -59,11 +59,14 @@ def make_fixes(seen: Sightings, first: int, end: int) -> Fixes:
             j += 1
         fix = fixes[count]
         fix.first, fix.end = i, j
-        fix.time_s, fix.sigma_m = seen.time_s[i:j].mean(), seen.sigma_m[i:j].mean()
-        fix.x, fix.y = seen.x[i:j].mean(), seen.y[i:j].mean()
-        weight = 0.0
-        for k in range(i, j):  # half for the gap before each record, half for that after it
-            weight += _news(seen, k, first, end) / 2 + _news(seen, k + 1, first, end) / 2
+        time_s = x = y = sigma_m = weight = 0.0
+        for k in range(i, j):
+            time_s, sigma_m = time_s + seen.time_s[k], sigma_m + seen.sigma_m[k]
+            x, y = x + seen.x[k], y + seen.y[k]
+            news_before, news = news, _news(seen, k + 1, end)
+            weight += (news_before + news) / 2
+        fix.time_s, fix.sigma_m = time_s / (j - i), sigma_m / (j - i)
+        fix.x, fix.y = x / (j - i), y / (j - i)
         fix.weight = min(weight, _HEAVIEST)
         count, i = count + 1, j
     return fixes[:count]
@@ -99,15 +102,15 @@ def with_ends_pushed_out(fixes: Fixes) -> Fixes:
     return pushed
 
 
-@kernel
+@inlined
 def _repeats(seen: Sightings, i: int) -> bool:
     return bool(seen.x[i] == seen.x[i - 1] and seen.y[i] == seen.y[i - 1])
 
 
-@kernel
-def _news(seen: Sightings, i: int, first: int, end: int) -> float:
+@inlined
+def _news(seen: Sightings, i: int, end: int) -> float:
     """Return how independent record `i` is of the one before it, from 0 to 1."""
-    if i in (first, end):
+    if i == end:
         return 1.0
     gap_s = seen.time_s[i] - seen.time_s[i - 1] + 1  # clocks tick in whole seconds
     return (1 - math.exp(-gap_s / _SHARED_ERROR_S)) * (_SAME_CELL if _repeats(seen, i) else 1.0)

@@ -3,23 +3,29 @@
 A transition costs what its route costs, so one search from all of a fix's labels at once finds the
 best way to every place near the next fix. It heads for that fix, as A* does, and stops where no
 place can come within the beam of the best.
+
+This is where matching spends its time. So costs are single floats (`f4`), indices are unsigned
+(`u4`), which spares the test for a negative one, and lists are filtered without branches: each item
+is written, and the count moves on only past those that are kept.
 """
 
 import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy import float32 as f4
+from numpy import uint32 as u4
 from numpy.typing import NDArray
 
-from ..base.arrays import Floats, Ints
-from ..base.kernels import kernel
+from ..base.arrays import Floats, Ints, Rows
+from ..base.kernels import inlined, kernel
 from ..roads.pieces import SQUARE_M, Pieces
 from .fixes import END_SIGMAS, REACH_SIGMAS, Fixes
-from .model import Beam, cost_per_s, emission, pace
+from .model import Beam, cost_per_s, emission, least_emission, pace
 from .nearby import nearest_on, pieces_in_row, squares_within
 
 NONE = -1
-BUCKETS = 1024
+DRAWS = 2048  # of noise, which are used in turn, over and over
 _LABELS = 4_000_000  # for one trip; a day's drive needs under a million
 
 # A label is a piece of road on the way to one fix. There are three ways into it: by being there at
@@ -34,18 +40,20 @@ LABEL = np.dtype(
         ("second", "i4"),
         ("second_cost", "f4"),
         ("drive_s", "f4"),  # since the fix before, by the cheapest way in
-        ("emission", "f4"),
+        ("least_emission", "f4"),
         ("ahead", "f4"),  # about the least that is still to pay for this fix
-        ("total", "f4"),  # the cost of being here at the fix
-        ("bucket", "i4"),  # where it waits in the queue
+        ("total", "f4"),  # the cost of being here at the fix; infinite if out of the beam
+        ("is_waiting", "i4"),  # for its moves to be tried
     ]
 )
 Labels = NDArray[np.void]
 
 _CARRIED_BEAMS = 1.25  # a label that lags at one fix may lead at the next, so more are kept
 _GOAL_M_PER_S = 12.0  # the speed at which the rest of the way to a fix is reckoned
-_TURN_ROUND_M = 400.0  # added to that way for a piece that heads away from the fix
-_BUCKETS_PER_COST = 8.0
+_TURN_ROUND_M = 500.0  # added to that way for a piece that heads straight away from the fix
+_SAME_KIND_M = 600.0  # for so much of that way, the road is taken to be as fast as the piece
+_ROUND_COST = 1.2  # labels whose outlooks are this close are taken in any order
+_START_SIGMAS = 2.0
 _MOVES = 64  # room kept for one label's moves
 
 
@@ -54,63 +62,65 @@ class Workspace(NamedTuple):
 
     labels: Labels
     slot: Ints  # by piece. Never cleared: a reader checks that what it names is that piece
-    head: Ints  # by bucket: its newest entry
-    entries: Ints  # (n, 2): a label, and the entry before it in its bucket
+    label_of: Ints  # by piece, within one sweep; otherwise 0
+    soon: Ints  # the labels that wait in this round
+    later: Ints  # and those that wait for another
 
 
 def new_workspace(pieces: int) -> Workspace:
     """Reserve a thread's memory for a network of so many pieces."""
-    return Workspace(
-        np.empty(_LABELS, LABEL),
-        np.zeros(pieces, np.int32),
-        np.full(BUCKETS, NONE, np.int32),
-        np.empty((_LABELS, 2), np.int32),
-    )
+    by_piece = np.zeros(pieces, np.int32), np.zeros(pieces, u4)
+    return Workspace(np.empty(_LABELS, LABEL), *by_piece, *np.empty((2, _LABELS), u4))
 
 
-@kernel
-def reset(label: Any, piece: int) -> None:
+def new_noise(seed: int) -> Floats:
+    """Return the noise for `random_way_in`."""
+    return np.random.default_rng(seed % 2**32).gumbel(size=3 * DRAWS).astype(np.float32)
+
+
+@inlined
+def _reset(label: Any, piece: int) -> None:
     """Make a label that has no way in yet."""
-    label.piece, label.drive_s = piece, 0
-    label.stayed = label.best = label.second = label.bucket = NONE
+    label.piece, label.drive_s, label.is_waiting = piece, 0, False
+    label.stayed = label.best = label.second = NONE
     label.stayed_cost = label.best_cost = label.second_cost = label.total = np.inf
 
 
-@kernel
-def cost_so_far(label: Any) -> float:
+@inlined
+def _cost_so_far(label: Any) -> float:
     """Return the cost of the cheapest way in."""
     return float(min(label.stayed_cost, label.best_cost))
 
 
-@kernel
+@inlined
 def cheapest_way_in(label: Any) -> int:
     """Return the label before this one on its best route, or `NONE` at the trip's start."""
     return int(label.stayed if label.stayed_cost <= label.best_cost else label.best)
 
 
-@kernel
-def random_way_in(label: Any, temperature: float) -> int:
-    """Draw the label before this one, by the probability of each way in."""
-    least = cost_so_far(label)
-    rival = min(max(label.stayed_cost, label.best_cost), label.second_cost)
-    if not rival < least + 5 * temperature:  # under 1%: not worth three exponentials
-        return cheapest_way_in(label)
-    stayed = math.exp((least - label.stayed_cost) / temperature)
-    best = math.exp((least - label.best_cost) / temperature)
-    second = math.exp((least - label.second_cost) / temperature)
-    drawn = np.random.random() * (stayed + best + second)
-    if drawn < stayed:
-        return int(label.stayed)
-    return int(label.best if drawn < stayed + best else label.second)
+@inlined
+def random_way_in(label: Any, noise: Floats, draw: int, temperature: float) -> int:
+    """Draw the label before this one, by the probability of each way in.
+
+    The cheapest way after Gumbel noise is such a draw, and needs no exponential.
+    """
+    first, scale = 3 * (draw & (DRAWS - 1)), np.float32(temperature)
+    stayed = label.stayed_cost - scale * noise[first]
+    best = label.best_cost - scale * noise[first + 1]
+    second = label.second_cost - scale * noise[first + 2]
+    moved = label.best if best <= second else label.second
+    return int(label.stayed if stayed <= min(best, second) else moved)
 
 
 class _Goal(NamedTuple):
-    """What a sweep needs to judge a place. Within `near_m` of the fix, stopping beats driving."""
+    """The fix that a sweep heads for, and what a second and a metre on the way there cost."""
 
-    per_s: float
-    per_m: float
-    near_m: float
-    near_cost: float
+    x: Any
+    y: Any
+    sigma_m: Any
+    weight: Any
+    per_s: Any
+    per_m: Any
 
 
 @kernel
@@ -121,12 +131,12 @@ def fill_lattice(
 
     That is none if no route can start near the first.
     """
-    end = _label_start(pieces, fixes[0], work.labels)
+    end = _label_start(pieces, fixes[0], fixes[1], work.labels)
     first = min(end, 0)  # a literal 0 would make numba compile the sweep twice
     if not end:
         return 0, first, end
     for k in range(1, len(fixes)):
-        new_end = _sweep(pieces, fixes[k - 1], fixes[k], turn_s, how, work, first, end)
+        new_end = _label_fix(pieces, fixes[k - 1], fixes[k], turn_s, how, work, first, end)
         if new_end <= end:
             return k, first, end
         first, end = end, new_end
@@ -134,22 +144,41 @@ def fill_lattice(
 
 
 @kernel
-def _label_start(pieces: Pieces, fix: Any, labels: Labels) -> int:
-    radius_m = (REACH_SIGMAS + END_SIGMAS) * fix.sigma_m
-    count, reach = 0, squares_within(radius_m)
-    for row in range(-reach, reach + 1):
-        first, end = pieces_in_row(pieces.square, fix.x, fix.y, row, reach)
-        for piece in range(first, min(end, first + len(labels) // 2 - count)):
-            distance_m = nearest_on(pieces.piece[piece], fix.x, fix.y)[1]
-            if distance_m < radius_m + SQUARE_M and pieces.can_start[piece]:
-                reset(labels[count], piece)
-                labels[count].total = emission(fix, distance_m)
-                count += 1
+def _label_start(pieces: Pieces, fix: Any, after: Any, labels: Labels) -> int:
+    """Label the pieces near the first fix, and return how many there are.
+
+    A start far behind the fix pays for its distance twice, so the circle lies towards the next fix.
+    """
+    east, north = after.x - fix.x, after.y - fix.y
+    share = fix.sigma_m / max(math.sqrt(east * east + north * north), fix.sigma_m)
+    x, y = fix.x + share * east, fix.y + share * north
+    count = _gather(pieces, x, y, _START_SIGMAS * fix.sigma_m, labels)
+    if not count:
+        count = _gather(pieces, fix.x, fix.y, (REACH_SIGMAS + END_SIGMAS) * fix.sigma_m, labels)
+    piece = pieces.piece
+    for i in range(u4(count)):
+        label = labels[i]
+        _reset(label, label.piece)
+        label.total = emission(fix, nearest_on(piece[u4(label.piece)], fix.x, fix.y)[1])
     return count
 
 
 @kernel
-def _sweep(
+def _gather(pieces: Pieces, x: float, y: float, radius_m: float, labels: Labels) -> int:
+    """Give a label to each piece within about a radius that a route can start on. Count them."""
+    piece, can_start = pieces.piece, pieces.can_start
+    count, reach, most_m2 = 0, squares_within(radius_m), f4((radius_m + SQUARE_M) ** 2)
+    for row in range(-reach, reach + 1):
+        first, end = pieces_in_row(pieces.square, x, y, row, reach)
+        for number in range(u4(first), u4(min(end, first + len(labels) // 2 - count))):
+            east, north = _from_middle(piece[number], x, y)
+            labels[u4(count)].piece = number
+            count += (east * east + north * north < most_m2) & can_start[number]
+    return count
+
+
+@inlined
+def _label_fix(
     pieces: Pieces,
     before: Any,
     fix: Any,
@@ -159,105 +188,147 @@ def _sweep(
     old_first: int,
     first: int,
 ) -> int:
-    """Label one fix from the labels of the fix before, `old_first:first`. Return the new end.
-
-    The queue is a row of buckets by cost, each a linked list, so no step of it needs a search.
-    """
-    labels, slot, head, entries = work
-    piece, move = pieces.piece, pieces.move
+    """Label one fix from the labels of the fix before, `old_first:first`. Return the new end."""
+    labels, _, label_of, likely, _ = work
     if 2 * first - old_first + _MOVES > len(labels):
         return first
     per_s, elapsed_s = cost_per_s(before, fix), fix.time_s - before.time_s
-    beam, goal = how.width, _goal(fix, how.rate * per_s)
-    end, floor = _carry_over(pieces, fix, goal, beam, work, old_first, first)
+    rate = how.rate * per_s
+    goal = _Goal(fix.x, fix.y, fix.sigma_m, fix.weight, f4(rate), f4(rate / _GOAL_M_PER_S))
+    end, floor = _carry_over(pieces.piece, goal, how.width, work, old_first, first)
+    end, least = _sweep(pieces, goal, turn_s, f4(how.width), work, first, end, floor)
 
-    queued = top = 0
-    for i in range(first, end):
-        bucket = _bucket(cost_so_far(labels[i]) + labels[i].ahead - floor, 0)
-        entries[queued, 0], entries[queued, 1] = i, head[bucket]
-        head[bucket], labels[i].bucket = queued, bucket
-        queued, top = queued + 1, max(top, bucket)
-
-    bound, now = np.inf, 0
-    while now <= top and floor + now / _BUCKETS_PER_COST <= bound:
-        if head[now] == NONE:
-            now += 1
-            continue
-        i, head[now] = entries[head[now], 0], entries[head[now], 1]
-        here = labels[i]
-        if here.bucket != now:  # it has since moved to a cheaper bucket
-            continue
-        if max(end, queued) + _MOVES > len(labels):
-            end = first
-            break
-        here.bucket, so_far = NONE, cost_so_far(here)
-        here.total = so_far + here.emission + how.rate * pace(here.drive_s, elapsed_s, per_s)
-        bound = min(bound, so_far + here.emission + beam)
-
-        for m in range(piece[here.piece].first_move, piece[here.piece].end_move):
-            step = move[m]
-            # Rounded as it will be stored, or an equal cost could look like a gain for ever.
-            cost = float(np.float32(so_far + goal.per_s * (step.effort_s + turn_s[step.turn])))
-            j = slot[step.to]
-            if not (first <= j < end and labels[j].piece == step.to):
-                if not _open(labels[end], step.to, piece[step.to], fix, goal, bound - cost):
-                    continue
-                slot[step.to] = j = end
-                end += 1
-            there = labels[j]
-            if _offer(there, i, cost):
-                there.drive_s = here.drive_s + step.drive_s
-                bucket = _bucket(cost + there.ahead - floor, now)
-                if bucket != there.bucket:
-                    entries[queued, 0], entries[queued, 1] = j, head[bucket]
-                    head[bucket], there.bucket = queued, bucket
-                    queued, top = queued + 1, max(top, bucket)
-    head[: top + 1] = NONE
-    return end
+    count, most = 0, f4(least + _CARRIED_BEAMS * how.width)
+    for i in range(u4(first), u4(end)):
+        label = labels[i]
+        label_of[u4(label.piece)], likely[u4(count)] = 0, i
+        count += (label.is_waiting == 0) & (_cost_so_far(label) + label.least_emission <= most)
+    for n in range(u4(count)):
+        label = labels[likely[n]]
+        label.total = _cost_at_fix(label, pieces.piece[u4(label.piece)], goal)
+    for n in range(u4(count)):
+        label = labels[likely[n]]
+        label.total += how.rate * pace(label.drive_s, elapsed_s, per_s)
+    return end if count else first
 
 
-@kernel
-def _goal(fix: Any, per_s: float) -> _Goal:
-    per_m = per_s / _GOAL_M_PER_S
-    near_m = min(per_m * fix.sigma_m / fix.weight, 2.0) * fix.sigma_m  # where the slopes are equal
-    return _Goal(per_s, per_m, near_m, emission(fix, near_m))
-
-
-@kernel
+@inlined
 def _carry_over(
-    pieces: Pieces, fix: Any, goal: _Goal, beam: float, work: Workspace, old_first: int, first: int
+    piece: Rows, goal: _Goal, beam: float, work: Workspace, old_first: int, first: int
 ) -> tuple[int, float]:
     """Open a label at each place that the fix before left likely. Also return the best outlook."""
-    labels = work.labels
-    least = np.inf
-    for i in range(old_first, first):
+    labels, _, label_of, likely, waiting = work
+    least = f4(np.inf)
+    for i in range(u4(old_first), u4(first)):
         least = min(least, labels[i].total)
-    end, floor = first, np.inf
-    for i in range(old_first, first):
-        old, new = labels[i], labels[end]
-        if old.total <= least + _CARRIED_BEAMS * beam:
-            _open(new, old.piece, pieces.piece[old.piece], fix, goal, np.inf)
-            new.stayed, new.stayed_cost = i, old.total - least  # small costs stay precise
-            work.slot[old.piece] = end
-            end, floor = end + 1, min(floor, new.stayed_cost + new.ahead)
-    return end, floor
+    count, most = 0, least + f4(_CARRIED_BEAMS * beam)
+    for i in range(u4(old_first), u4(first)):
+        likely[u4(count)] = i
+        count += labels[i].total <= most
+    floor = f4(np.inf)
+    for n in range(count):
+        old, new = labels[likely[n]], labels[u4(first + n)]
+        _open(new, old.piece, piece[u4(old.piece)], goal)
+        new.stayed, new.stayed_cost = likely[n], old.total - least  # small costs stay precise
+        label_of[u4(old.piece)] = waiting[n] = first + n
+        new.is_waiting, floor = True, min(floor, new.stayed_cost + new.ahead)
+    return first + count, float(floor)
 
 
-@kernel
-def _open(label: Any, number: int, piece: Any, fix: Any, goal: _Goal, budget: float) -> bool:
-    """Start a piece's label, unless what lies ahead of it is over the budget."""
-    share, distance_m = nearest_on(piece, fix.x, fix.y)
-    here = emission(fix, distance_m)
-    away_m = max(distance_m - goal.near_m, 0.0) + _TURN_ROUND_M * (share == 0)
-    ahead = min(here, goal.near_cost + goal.per_m * away_m)
-    if ahead > budget:
-        return False
-    reset(label, number)
-    label.emission, label.ahead = here, ahead
-    return True
+@inlined
+def _sweep(
+    pieces: Pieces,
+    goal: _Goal,
+    turn_s: Floats,
+    beam: Any,
+    work: Workspace,
+    first: int,
+    end: int,
+    limit: Any,
+) -> tuple[int, float]:
+    """Spread from the labels `first:end`. Return the new end, and the least cost at the fix.
+
+    Each round takes the labels whose outlook is within a rising limit, as they come. Few are
+    reached again by a cheaper way, so that is quicker than a priority queue. Where memory runs
+    out, the cost is minus infinity, which no label comes near.
+    """
+    labels, _, label_of, soon, later = work
+    piece, move = pieces.piece, pieces.move
+    least, later_count = f4(np.inf), end - first
+    while later_count:
+        limit = min(limit + f4(_ROUND_COST), least + beam)
+        soon_count, later_count = _split(work, later_count, limit)
+        if not soon_count and not limit < least + beam:
+            break
+        n = 0
+        while n < soon_count:
+            if max(end, soon_count) + _MOVES > len(labels):
+                return end, f4(-np.inf)
+            i, n = soon[u4(n)], n + 1
+            here = labels[i]
+            here.is_waiting, so_far, road = False, _cost_so_far(here), piece[u4(here.piece)]
+            if so_far + here.least_emission < least:
+                least = min(least, _cost_at_fix(here, road, goal))
+
+            for m in range(u4(road.first_move), u4(road.end_move)):
+                step, to = move[m], u4(move[m].to)
+                cost = so_far + goal.per_s * (step.effort_s + f4(turn_s[u4(step.turn)]))
+                j = label_of[to]
+                if not j:
+                    label_of[to] = j = u4(end)
+                    _open(labels[j], to, piece[to], goal)
+                    labels[j].best, labels[j].best_cost, end = i, cost, end + 1
+                elif not _offer(labels[j], i, cost):
+                    continue
+                there = labels[j]
+                is_idle, is_soon = there.is_waiting == 0, cost + there.ahead <= limit
+                there.drive_s, there.is_waiting = here.drive_s + step.drive_s, True
+                soon[u4(soon_count)] = later[u4(later_count)] = j
+                soon_count += is_idle & is_soon
+                later_count += is_idle & (not is_soon)
+    return end, float(least)
 
 
-@kernel
+@inlined
+def _split(work: Workspace, waiting: int, limit: float) -> tuple[int, int]:
+    """Move the labels that are within a limit from `later` to `soon`. Return both counts."""
+    labels, _, _, soon, later = work
+    soon_count = later_count = 0
+    for n in range(u4(waiting)):
+        i = soon[u4(soon_count)] = later[u4(later_count)] = later[n]
+        is_soon = _cost_so_far(labels[i]) + labels[i].ahead <= limit
+        soon_count, later_count = soon_count + is_soon, later_count + (not is_soon)
+    return soon_count, later_count
+
+
+@inlined
+def _open(label: Any, number: int, piece: Any, goal: _Goal) -> None:
+    """Start a piece's label. Ahead of it lies the way to the fix, or the cost of stopping short."""
+    east, north = _from_middle(piece, goal.x, goal.y)
+    middle_m = f4(math.sqrt(east * east + north * north))
+    least_m = max(middle_m - piece.length_m / f4(2), f4(0))
+    per_length = f4(1) / (piece.length_m + f4(1e-3))
+    heading = (east * piece.dx + north * piece.dy) * per_length / (middle_m + f4(1))  # a cosine
+    slower = min(max(piece.drive_s * per_length * f4(_GOAL_M_PER_S), f4(0.5)), f4(2)) - f4(1)
+    way_m = least_m + slower * min(least_m, f4(_SAME_KIND_M))
+    way_m += f4(_TURN_ROUND_M / 2) * (f4(1) - heading)
+    _reset(label, number)
+    label.least_emission = least_emission(goal, least_m)
+    label.ahead = min(label.least_emission, goal.per_m * way_m)
+
+
+@inlined
+def _from_middle(piece: Any, x: float, y: float) -> tuple[Any, Any]:
+    return f4(x) - piece.x - piece.dx / f4(2), f4(y) - piece.y - piece.dy / f4(2)
+
+
+@inlined
+def _cost_at_fix(label: Any, piece: Any, goal: _Goal) -> Any:
+    """Return the cost of being on a label's piece at the fix, but for the pace."""
+    return _cost_so_far(label) + emission(goal, nearest_on(piece, goal.x, goal.y)[1])
+
+
+@inlined
 def _offer(label: Any, way_in: int, cost: float) -> bool:
     """Note a move into a label, and tell whether it is now the cheapest way in."""
     if cost < label.best_cost:
@@ -268,8 +339,3 @@ def _offer(label: Any, way_in: int, cost: float) -> bool:
     if cost < label.second_cost and way_in != label.best:
         label.second, label.second_cost = way_in, cost
     return False
-
-
-@kernel
-def _bucket(cost: float, lowest: int) -> int:
-    return max(min(int(cost * _BUCKETS_PER_COST), BUCKETS - 1), lowest)

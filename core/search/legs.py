@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..base.arrays import Bools, Floats, Rows
-from ..base.kernels import kernel
+from ..base.kernels import inlined, kernel
 from ..roads.pieces import Pieces
 from ..tracks.cleaning import FASTEST_M_PER_S
 from ..tracks.drives import THIN_GAP_S
@@ -60,7 +60,7 @@ def make_legs(
     `agreed` is the confidence in each piece against its rivals, and `doubt` what it loses of that.
     """
     legs, doubted_m = np.zeros(len(path.piece), LEG), np.zeros(len(path.piece))
-    count = 0
+    count, after = 0, np.int64(1)
     for n, piece in enumerate(path.piece):
         from_m = _offset_m(pieces, path, schedule, n, schedule.fix_s[0])
         to_m = _offset_m(pieces, path, schedule, n, schedule.fix_s[-1])
@@ -72,7 +72,9 @@ def make_legs(
             leg.link, leg.from_m = pieces.link[piece], from_m
             leg.entered_s = schedule.time_s[0]
             if count:
-                leg.entered_s = _between(schedule.piece_s[n], schedule.fix_s, schedule.time_s)
+                leg.entered_s, after = _between(
+                    schedule.piece_s[n], schedule.fix_s, schedule.time_s, after
+                )
                 leg.turn = move_between(pieces.piece, pieces.move, path.piece[n - 1], piece).turn
             count += 1
         legs[count - 1].to_m = to_m
@@ -83,7 +85,7 @@ def make_legs(
     return legs[:count]
 
 
-@kernel
+@inlined
 def lengths_m(legs: Rows) -> tuple[float, float]:
     """Return a route's length, and how much of that is expected to be right."""
     length_m = right_m = 0.0
@@ -93,7 +95,18 @@ def lengths_m(legs: Rows) -> tuple[float, float]:
     return length_m, right_m
 
 
-@kernel
+@inlined
+def driven_m(pieces: Pieces, path: RoadPath, fixes: Fixes) -> float:
+    """Return the length of a path from its first fix to its last."""
+    piece, length_m = pieces.piece, 0.0
+    for number in path.piece[:-1]:
+        length_m += piece[number].length_m
+    first, last = piece[path.piece[0]], piece[path.piece[-1]]
+    length_m -= first.length_m * nearest_on(first, fixes[0].x, fixes[0].y)[0]
+    return float(length_m + last.length_m * nearest_on(last, fixes[-1].x, fixes[-1].y)[0])
+
+
+@inlined
 def shortest_m(fixes: Fixes) -> float:
     """Return the least length of a route that is more than the error of its ends."""
     return float(fixes[0].sigma_m + fixes[-1].sigma_m) / 2
@@ -114,18 +127,19 @@ def snap_records(
     pieces: Pieces, path: RoadPath, schedule: Schedule, fixes: Fixes, time_s: Floats, snaps: Rows
 ) -> None:
     """Note where on the path the trip was at each of its records."""
-    missed, k = missed_fixes(pieces, path, fixes), 0
+    missed, k, n, after = missed_fixes(pieces, path, fixes), 0, 0, np.int64(1)
     for i in range(fixes[0].first, fixes[-1].end):
         k += i >= fixes[k].end
-        reached_s = _between(time_s[i], schedule.time_s, schedule.fix_s)
-        n = min(int(np.searchsorted(schedule.piece_s, reached_s, "right")), len(path.piece)) - 1
+        reached_s, after = _between(time_s[i], schedule.time_s, schedule.fix_s, after)
+        while n + 1 < len(path.piece) and schedule.piece_s[n + 1] <= reached_s:
+            n += 1
         snap = snaps[i]
         snap.link = pieces.link[path.piece[n]]
         snap.offset_m = _offset_m(pieces, path, schedule, n, reached_s)
         snap.outlier = missed[k] or i < fixes[k].first
 
 
-@kernel
+@inlined
 def _offset_m(
     pieces: Pieces, path: RoadPath, schedule: Schedule, n: int, reached_s: float
 ) -> float:
@@ -135,16 +149,17 @@ def _offset_m(
     return float(pieces.from_m[path.piece[n]] + min(max(share, 0.0), 1.0) * piece.length_m)
 
 
-@kernel
-def _between(x: float, known_x: Floats, known_y: Floats) -> float:
-    """Interpolate one value. `np.interp` would allocate arrays for it."""
-    after = min(max(int(np.searchsorted(known_x, x)), 1), len(known_x) - 1)
+@inlined
+def _between(x: float, known_x: Floats, known_y: Floats, after: int) -> tuple[float, int]:
+    """Interpolate one of some rising values. Also return the known one to look on from."""
+    while after + 1 < len(known_x) and known_x[after] < x:
+        after += 1
     share = (x - known_x[after - 1]) / max(known_x[after] - known_x[after - 1], 1e-9)
     rise = known_y[after] - known_y[after - 1]
-    return float(known_y[after - 1] + min(max(share, 0.0), 1.0) * rise)
+    return float(known_y[after - 1] + min(max(share, 0.0), 1.0) * rise), after
 
 
-@kernel
+@inlined
 def move_between(piece: Rows, move: Rows, source: int, target: int) -> Any:
     """Return the move from a piece to one that follows it."""
     m = piece[source].first_move

@@ -16,14 +16,14 @@ from ..tracks.drives import Outcome
 from ..tracks.trips import Trips
 from .ends import both_ways
 from .fixes import Sightings
-from .lattice import Workspace, new_workspace
+from .lattice import Workspace, new_noise, new_workspace
 from .model import Beam, turn_costs_s
 from .paths import Sampling
 from .routes import SNAP, TRIP, Matches
 from .trip import Found, Task, match_trips
 
 # Trips are handed out in chunks: many, so that threads finish together, but not tiny ones.
-_CHUNKS_PER_THREAD = 16
+_CHUNKS_PER_THREAD = 8
 LARGEST_CHUNK = 128
 _FAR_M = 1e7  # stands for a position that the network's map cannot show
 BEAM = Beam(width=3.5, rate=1.0)  # drops states less than 3% as likely as the best
@@ -57,8 +57,12 @@ class Search:
         beam: Beam = BEAM,
         sampling: Sampling = _NO_SAMPLING,
     ) -> None:
-        """`beam` is that of the first try. `sampling` draws further paths beside each route."""
-        self.network, self._turn_s, self._seed = network, turn_costs_s(options), options.seed
+        """`beam` is that of the first try. `sampling` draws paths, for `revise` to choose from."""
+        self.network, self._turn_s, self._noise = (
+            network,
+            turn_costs_s(options),
+            new_noise(options.seed),
+        )
         self._threads, self._beam, self._sampling = thread_count(options.threads), beam, sampling
         self._moves = both_ways(network.pieces)
         self._workspaces: queue.LifoQueue[Workspace] = queue.LifoQueue()
@@ -77,6 +81,8 @@ class Search:
             found.append(routes_and_legs)
             report(len(found) / len(chunks))
         routes, legs = map(np.concatenate, zip(*found, strict=True))
+        has_route = np.repeat(task.trips["outcome"] == Outcome.MATCHED, np.diff(trips.start))
+        task.snaps["outlier"] |= has_route & (task.snaps["link"] < 0)
         return Matches(task.trips, routes, legs, task.snaps)
 
     def _task(self, trips: Trips) -> Task:
@@ -84,12 +90,14 @@ class Search:
         seen = sightings_of(trips, self.network)
         results, snaps = np.zeros(len(trips.outcome), TRIP), np.zeros(len(seen.x), SNAP)
         results["outcome"], snaps["link"] = trips.outcome, -1
-        method = self._moves, self._turn_s, self._beam, self._sampling, self._seed
+        method = self._moves, self._turn_s, self._beam, self._sampling, self._noise
         stop = np.zeros(1, bool)
         return Task(self.network.pieces, *method, trips.start, seen, results, snaps, stop)
 
     def _chunk_count(self, drives: int) -> int:
-        return max(_CHUNKS_PER_THREAD * self._threads, drives // LARGEST_CHUNK)
+        return max(
+            _CHUNKS_PER_THREAD * self._threads * (self._threads > 1), drives // LARGEST_CHUNK
+        )
 
     def _chunks(self, trips: Trips) -> list[Ints]:
         drives = np.flatnonzero(trips.outcome == Outcome.MATCHED)

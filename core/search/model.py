@@ -8,9 +8,10 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy import float32 as f4
 
 from ..base.arrays import Floats
-from ..base.kernels import kernel
+from ..base.kernels import inlined, kernel
 from ..base.options import MatchOptions
 
 _COST_PER_S = 0.035  # of effort: a way that is 20 s longer is half as likely
@@ -29,6 +30,8 @@ _HURRY_TAIL = 2.0  # the cost levels off, because a map's speeds can be far too 
 _USUAL = 0.5  # free-flow seconds that traffic covers in a second, stops included
 _IDLE_SHARE = 0.4  # of the cost of driving, paid for time that no driving explains
 
+_BITS_OF_ONE, _BITS_OF_ROOT_HALF = np.array([1, math.sqrt(0.5)], f4).view(np.int32).tolist()
+
 
 def turn_costs_s(options: MatchOptions) -> Floats:
     """Return the penalty for each `turns.Turn`."""
@@ -46,19 +49,40 @@ class Beam(NamedTuple):
 @kernel
 def cost_per_s(before: Any, fix: Any) -> float:
     """Return the cost of a second's effort on the way from one fix to the next."""
-    gap_m = math.hypot(fix.x - before.x, fix.y - before.y)
+    gap_m = math.sqrt((fix.x - before.x) ** 2 + (fix.y - before.y) ** 2)
     sigma_m = (before.sigma_m + fix.sigma_m) / 2
     return float(_COST_PER_S / max(1.0, sigma_m / _FULL_RATE_SIGMA_M, gap_m / _FULL_RATE_GAP_M))
 
 
-@kernel
+@inlined
 def emission(fix: Any, distance_m: float) -> float:
     """Return the cost of being this far from a fix: Gaussian near it, with a heavy tail."""
-    spread = np.float32((distance_m / fix.sigma_m) ** 2 / (2 * _TAIL))
-    return float(fix.weight * _TAIL * np.log(np.float32(1) + spread))
+    return float(fix.weight * f4(_TAIL) * _log(_spread(fix, distance_m)))
 
 
-@kernel
+@inlined
+def least_emission(fix: Any, distance_m: float) -> float:
+    """Return a little less than `emission`, for a fraction of the work."""
+    bits = f4(_spread(fix, distance_m)).view(np.int32)  # nearly a logarithm, as they stand
+    return float(fix.weight * f4(_TAIL * math.log(2) / 2**23) * f4(bits - _BITS_OF_ONE))
+
+
+@inlined
+def _spread(fix: Any, distance_m: float) -> Any:
+    return f4(1) + f4(distance_m) * f4(distance_m) * (f4(0.5 / _TAIL) / (fix.sigma_m * fix.sigma_m))
+
+
+@inlined
+def _log(value: float) -> Any:
+    """Return the logarithm to five decimals. Calling the C library's would take twice as long."""
+    bits = f4(value).view(np.int32)
+    power = (bits - _BITS_OF_ROOT_HALF) >> 23
+    rest = np.int32(bits - (power << 23)).view(np.float32)  # within a factor √2 of 1
+    s = (rest - f4(1)) / (rest + f4(1))
+    return f4(power) * f4(math.log(2)) + s * (f4(2) + s * s * (f4(2 / 3) + s * s * f4(2 / 5)))
+
+
+@inlined
 def pace(drive_s: float, elapsed_s: float, per_s: float) -> float:
     """Return the cost of covering so much free-flow time in the time that passed."""
     hurry_s = max(drive_s - _FASTEST * elapsed_s - _SLACK_S, 0.0)

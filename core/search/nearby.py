@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from ..base.arrays import Ints
-from ..base.kernels import kernel
+from ..base.kernels import inlined, kernel
 from ..roads.pieces import SQUARE_M, SQUARES_PER_ROW
 
 
-@kernel
+@inlined
 def nearest_on(piece: Any, x: float, y: float) -> tuple[float, float]:
     """Return how far along a piece its nearest point is, from 0 to 1, and the distance to it."""
     east, north = np.float32(x - piece.x), np.float32(y - piece.y)
@@ -31,10 +31,9 @@ def squares_within(radius_m: float) -> int:
 def pieces_in_row(square: Ints, x: float, y: float, row: int, reach: int) -> tuple[int, int]:
     """Return the range of the pieces that are `row` squares north and `reach` east or west."""
     middle = (math.floor(y / SQUARE_M) + row) * SQUARES_PER_ROW + math.floor(x / SQUARE_M)
-    first, end = (
-        np.searchsorted(square, middle - reach),
-        np.searchsorted(square, middle + reach + 1),
-    )
+    first = end = np.searchsorted(square, middle - reach)
+    while end < len(square) and square[end] <= middle + reach:
+        end += 1
     return int(first), int(end)
 
 

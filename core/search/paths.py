@@ -7,7 +7,7 @@ import numpy as np
 
 from ..base.arrays import Floats, Ints, Rows
 from ..base.buffers import with_room
-from ..base.kernels import kernel
+from ..base.kernels import inlined, kernel
 from .lattice import NONE, Labels, Workspace, cheapest_way_in, random_way_in
 
 # A piece of a path, and how many fixes the trip has passed by its end. Only a path's last step has
@@ -15,6 +15,7 @@ from .lattice import NONE, Labels, Workspace, cheapest_way_in, random_way_in
 STEP = np.dtype([("piece", "i4"), ("seen", "i4")])
 
 _RIVALS = 16
+_NEGLIGIBLE = 7.0  # a cost that leaves a chance in a thousand
 _TEMPERATURE = 0.6  # below 1, because the lattice counts near copies of a route as separate routes
 
 
@@ -30,6 +31,13 @@ class Sampling(NamedTuple):
 
     paths: int
     temperature: float
+
+
+class Chance(NamedTuple):
+    """The noise that paths are drawn with, and where in it one route starts."""
+
+    noise: Floats
+    draw: int
 
 
 @kernel
@@ -50,43 +58,71 @@ def best_path(labels: Labels, first: int, end: int, fixes: int) -> RoadPath:
 
 
 @kernel
-def agreement(path: RoadPath, work: Workspace, first: int, end: int) -> Floats:
+def agreement(path: RoadPath, work: Workspace, first: int, end: int, chance: Chance) -> Floats:
     """Return, for each piece of the path, the share of randomly drawn routes that use it."""
-    labels, slot = work.labels, work.slot
-    for position, piece in enumerate(path.piece):
-        slot[piece] = position
-    votes, last_voter = np.zeros(len(path.piece)), np.full(len(path.piece), NONE)
-    for rival, i in enumerate(_drawn_ends(labels, first, end, _RIVALS, _TEMPERATURE)):
-        while i != NONE:
-            piece = labels[i].piece
-            position = slot[piece]
-            if position < len(votes) and path.piece[position] == piece:
-                votes[position] += last_voter[position] != rival
-                last_voter[position] = rival
-            i = random_way_in(labels[i], _TEMPERATURE)
-    shares: Floats = votes[slot[path.piece]] / _RIVALS
+    labels, voters, (noise, draw) = work.labels, work.slot, chance  # a bit for each rival
+    for piece in path.piece:
+        voters[piece] = 0
+    rivals, walking = _drawn_ends(labels, first, end, _RIVALS, _TEMPERATURE), True
+    while walking:  # side by side, so that the processor need not wait for each step
+        walking = False
+        for rival in range(_RIVALS):
+            if rivals[rival] >= 0:
+                label = labels[rivals[rival]]
+                voters[np.uint32(label.piece)] |= 1 << rival
+                rivals[rival] = random_way_in(label, noise, draw, _TEMPERATURE)
+                draw, walking = draw + 1, True
+    shares = np.zeros(len(path.piece))
+    for n, piece in enumerate(path.piece):
+        votes = 0
+        for rival in range(_RIVALS):
+            votes += voters[piece] >> rival & 1
+        shares[n] = votes / _RIVALS
     return shares
 
 
 @kernel
-def draw_paths(labels: Labels, first: int, end: int, fixes: int, how: Sampling) -> Rows:
+def draw_paths(
+    labels: Labels, first: int, end: int, fixes: int, how: Sampling, chance: Chance
+) -> Rows:
     """Return the steps of the best path and of random ones, each from its end to its start."""
-    steps, count = np.empty(64 * how.paths, STEP), 0
-    if not how.paths:
-        return steps
-    for number, i in enumerate(_drawn_ends(labels, first, end, how.paths, how.temperature)):
-        i, seen, is_new = i if number else _best_end(labels, first, end), fixes, True
-        while i != NONE:
-            label = labels[i]
-            if is_new:
-                if count == len(steps):
-                    steps = with_room(steps, count + 1)
-                steps[count].piece, steps[count].seen = label.piece, seen
-                count, seen = count + 1, min(seen, fixes - 1)
-            i = random_way_in(label, how.temperature if number else 0.0)
-            is_new = i != label.stayed
-            seen -= not is_new
+    starts = _drawn_ends(labels, first, end, how.paths, how.temperature)
+    starts[0] = _best_end(labels, first, end)
+    steps, count, number = np.empty(128 * how.paths, STEP), np.int64(0), 0
+    while number < how.paths:
+        temperature = how.temperature if number else 0.0
+        size = _walk(
+            labels,
+            starts[number],
+            fixes,
+            temperature,
+            chance.noise,
+            chance.draw + count,
+            steps[count:],
+        )
+        if size:
+            count, number = count + size, number + 1
+        else:
+            steps = with_room(steps, len(steps) + 1)
     return steps[:count]
+
+
+@inlined
+def _walk(
+    labels: Labels, i: int, fixes: int, temperature: float, noise: Floats, draw: int, steps: Rows
+) -> int:
+    """Write down one way back from a label. Return its steps, or 0 if there is no room for them."""
+    count, seen, is_new = 0, fixes, True
+    while i >= 0:
+        if count == len(steps):
+            return 0
+        label, step = labels[i], steps[count]
+        step.piece, step.seen = label.piece, seen  # written over, unless the piece is new
+        count, seen = count + is_new, min(seen, fixes - 1)
+        i, draw = random_way_in(label, noise, draw, temperature), draw + 1
+        is_new = i != label.stayed
+        seen -= not is_new
+    return count
 
 
 @kernel
@@ -101,12 +137,21 @@ def path_of(steps: Rows) -> RoadPath:
 
 
 @kernel
+def first_path(steps: Rows, fixes: int) -> RoadPath:
+    """Return the first of some drawn paths, which is the best."""
+    end = 1
+    while end < len(steps) and steps[end].seen < fixes:
+        end += 1
+    return path_of(steps[:end][::-1])
+
+
+@inlined
 def _best_end(labels: Labels, first: int, end: int) -> int:
-    i = NONE
-    for j in range(first, end):
-        if i == NONE or labels[j].total < labels[i].total:
-            i = j
-    return i
+    best, least = first, labels[first].total
+    for i in range(first, end):
+        if labels[i].total < least:
+            best, least = i, labels[i].total
+    return best
 
 
 @kernel
@@ -114,9 +159,8 @@ def _drawn_ends(labels: Labels, first: int, end: int, count: int, temperature: f
     """Choose labels of the last fix by their probability, evenly rather than at random."""
     least, likelihood = labels[_best_end(labels, first, end)].total, np.zeros(end - first + 1)
     for n in range(end - first):
-        likelihood[n + 1] = likelihood[n] + math.exp(
-            (least - labels[first + n].total) / temperature
-        )
+        excess = (labels[first + n].total - least) / temperature
+        likelihood[n + 1] = likelihood[n] + (math.exp(-excess) if excess < _NEGLIGIBLE else 0.0)
     ends, n = np.empty(count, np.int64), 0
     for drawn in range(count):
         while likelihood[n + 1] < (drawn + 0.5) / count * likelihood[-1]:

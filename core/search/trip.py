@@ -16,6 +16,7 @@ from .lattice import Workspace, fill_lattice
 from .legs import (
     doubts,
     drivable,
+    driven_m,
     lengths_m,
     make_legs,
     make_schedule,
@@ -24,7 +25,7 @@ from .legs import (
     snap_records,
 )
 from .model import Beam
-from .paths import STEP, RoadPath, Sampling, agreement, best_path, draw_paths
+from .paths import STEP, Chance, RoadPath, Sampling, agreement, best_path, draw_paths
 from .routes import LEG, ROUTE
 
 # A first try can end up on a road with no way on, or find slow roads dearer than missing a fix.
@@ -44,7 +45,7 @@ class Task(NamedTuple):
     turn_s: Floats
     first_try: Beam
     sampling: Sampling
-    seed: int
+    noise: Floats
     start: Ints  # the flat layout of the trips' records
     seen: Sightings
     trips: Rows
@@ -53,7 +54,10 @@ class Task(NamedTuple):
 
 
 class Found(NamedTuple):
-    """Routes, and the flat layouts of what each of them counts."""
+    """Routes, and the flat layouts of what each of them counts.
+
+    Where paths are drawn, routes have steps but no legs: `lay_route` makes those of the chosen one.
+    """
 
     routes: Rows
     legs: Rows
@@ -83,8 +87,6 @@ def match_trips(task: Task, chunk: Ints, work: Workspace) -> Found:
         if end - first < 2:
             trip.outcome = (Outcome.ONE_RECORD if end > first else Outcome.NO_USABLE_RECORDS).value
             continue
-        # Seeded by the trip itself, so that neither batches nor threads change the result.
-        np.random.seed((task.seed + int(task.seen.time_s[first]) + 7919 * (end - first)) % 2**32)
         every_fix = make_fixes(task.seen, first, end)
         fixes, stretch_ends = on_the_map(every_fix, task.pieces.square)
         at_rest = len(every_fix) == len(fixes) == 1
@@ -96,24 +98,35 @@ def match_trips(task: Task, chunk: Ints, work: Workspace) -> Found:
                 routes = with_room(routes, route_count + 1)
                 route = routes[route_count]
                 found = _next_path(task, fixes[begin:stretch_end], view, work)
-                outcome, own_legs = _route(task, found, work, route)
+                outcome = _judge(task.pieces, found)
                 begin += max(len(found.fixes), 1)
                 view = max(_LEAST_VIEW, view // 2, 3 * len(found.fixes))
                 trip.leaves_map |= begin < stretch_end
                 if outcome == Outcome.MATCHED:
-                    drawn = draw_paths(
-                        work.labels, found.first, found.end, route.fixes, task.sampling
-                    )
-                    legs, leg_count = appended(legs, leg_count, own_legs)
+                    route.trip, route.fixes = number, len(found.fixes)
+                    route.legs = route.steps = 0
+                    # By the route itself, so that neither batches nor threads change the result.
+                    chance = Chance(task.noise, int(found.fixes[0].time_s) + 7919 * (end - first))
+                    if task.sampling.paths:
+                        drawn = draw_paths(
+                            work.labels,
+                            found.first,
+                            found.end,
+                            len(found.fixes),
+                            task.sampling,
+                            chance,
+                        )
+                        steps, step_count = appended(steps, step_count, drawn)
+                        route.steps = len(drawn)
+                    else:
+                        legs, leg_count = appended(
+                            legs, leg_count, _own_route(task, found, work, chance, route)
+                        )
                     followed, fix_count = appended(followed, fix_count, found.fixes)
-                    steps, step_count = appended(steps, step_count, drawn)
-                    route.trip, route.steps, route_count = number, len(drawn), route_count + 1
+                    route_count += 1
             begin = stretch_end
         trip.leaves_map |= len(stretch_ends) != 1 or fixes[0].first > first or fixes[-1].end < end
         trip.outcome = (Outcome.MATCHED if route_count > earlier_routes else outcome).value
-        if route_count > earlier_routes:
-            for i in range(first, end):
-                task.snaps[i].outlier |= task.snaps[i].link < 0
     return Found(routes[:route_count], legs[:leg_count], followed[:fix_count], steps[:step_count])
 
 
@@ -155,35 +168,48 @@ def _before_any_detour(task: Task, stretch: Fixes, attempt: _Attempt, work: Work
 
 
 @kernel
-def _route(task: Task, attempt: _Attempt, work: Workspace, route: Any) -> tuple[Outcome, Rows]:
-    """Make a route of an attempt, and return its legs; or say why it is none."""
-    pieces, no_legs = task.pieces, np.empty(0, LEG)
-    fixes, path, missed, first, end, _ = attempt
+def _judge(pieces: Pieces, attempt: _Attempt) -> Outcome:
+    """Tell whether an attempt makes a route, or why not."""
+    fixes = attempt.fixes
     if len(fixes) < 2:
-        return attempt.failure, no_legs
-    if 2 * missed.sum() >= len(fixes):
-        return Outcome.NO_ROUTE_FITS_THE_RECORDS, no_legs
+        return attempt.failure
+    if 2 * attempt.missed.sum() >= len(fixes):
+        return Outcome.NO_ROUTE_FITS_THE_RECORDS
     # Judged before the ends grow, or any flicker between two cells would become a drive.
-    schedule, sigma_m = make_schedule(pieces, path, fixes, task.seen.time_s), shortest_m(fixes)
-    none = np.zeros(len(path.piece))
-    if lengths_m(make_legs(pieces, path, schedule, none, none))[0] < sigma_m:
-        why = Outcome.NO_ROUTE_FITS_THE_RECORDS if _has_moved(fixes) else Outcome.TOO_SHORT
-        return why, no_legs
+    if driven_m(pieces, attempt.path, fixes) < shortest_m(fixes):
+        return Outcome.NO_ROUTE_FITS_THE_RECORDS if _has_moved(fixes) else Outcome.TOO_SHORT
+    return Outcome.MATCHED
+
+
+@kernel
+def _own_route(task: Task, attempt: _Attempt, work: Workspace, chance: Chance, route: Any) -> Rows:
+    """Make the search's route of an attempt, and return its legs."""
+    fixes, path, missed, first, end, _ = attempt
     path, placed = with_likely_ends(
-        pieces, task.moves, task.turn_s, task.seen, path, fixes, work.slot
+        task.pieces, task.moves, task.turn_s, task.seen, path, fixes, work.slot
     )
-    schedule = make_schedule(pieces, path, placed, task.seen.time_s)
-    doubt = doubts(pieces, path, fixes, task.seen.time_s)
-    legs = make_legs(pieces, path, schedule, agreement(path, work, first, end), doubt)
-    if not len(legs):
-        return Outcome.TOO_SHORT, no_legs
-    length_m, agreed_m = lengths_m(legs)
-    explained = 1 - missed.sum() / len(fixes)
-    route.confidence = explained * agreed_m / (length_m + _UNSEEN_END_SIGMAS * sigma_m)
+    legs = lay_route(task, path, placed, fixes, agreement(path, work, first, end, chance), route)
+    length_m, explained = lengths_m(legs)[0], 1 - missed.sum() / len(fixes)
+    route.confidence *= explained * length_m / (length_m + _UNSEEN_END_SIGMAS * shortest_m(fixes))
+    return legs
+
+
+@kernel
+def lay_route(
+    task: Task, path: RoadPath, placed: Fixes, fixes: Fixes, sure: Floats, route: Any
+) -> Rows:
+    """Complete a route from its path and the confidence in each piece. Return its legs.
+
+    `placed` is `fixes` with the outer two where the route is to end.
+    """
+    pieces, time_s = task.pieces, task.seen.time_s
+    schedule = make_schedule(pieces, path, placed, time_s)
+    legs = make_legs(pieces, path, schedule, sure, doubts(pieces, path, fixes, time_s))
+    length_m, right_m = lengths_m(legs)
     route.start_s, route.end_s = schedule.time_s[0], schedule.time_s[-1]
-    route.legs, route.fixes = len(legs), len(fixes)
-    snap_records(pieces, path, schedule, fixes, task.seen.time_s, task.snaps)
-    return Outcome.MATCHED, legs
+    route.legs, route.confidence = len(legs), right_m / length_m
+    snap_records(pieces, path, schedule, fixes, time_s, task.snaps)
+    return legs
 
 
 @kernel

@@ -54,9 +54,10 @@ class BatchProcessor:
         """Return a batch's layers. `report` is told the share of it that is done."""
         with progress.phase("match" if self.network else "stays"):
             travel = self._segmenter.segment(batch)
-        if self._router:
-            return self._router.make(travel, progress, report)
+            describe = self._router and self._router.match(travel, report)
         with progress.phase("write"):
+            if describe:
+                return describe()
             return travel_layers(travel, self.info.cells), Counts.of(travel)
 
     def store(

@@ -1,16 +1,18 @@
 """A batch's trips through the choice of mode and the matchers, and into the layers of routes."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from ..base.arrays import Bools
+from ..base.arrays import Bools, Rows
 from ..base.options import MatchOptions
-from ..base.progress import Progress, Report
+from ..base.progress import Report
 from ..dmm.factory import build_matcher
 from ..dmm.model_file import Model
-from ..modes.choice import ModeFit, Modes
+from ..modes.choice import Choices, ModeFit, Modes
 from ..modes.layers import mode_columns, with_mode
 from ..modes.likelihood import RAIL, ROAD
 from ..modes.rides import RailSearch
@@ -63,38 +65,41 @@ class BatchRouter:
         self._shares = fit.shares
         self._rail = railway and RailSearch(railway, fit.indoors, options)
 
-    def make(
-        self, travel: Travel, progress: Progress, report: Report
+    def match(
+        self, travel: Travel, report: Report
+    ) -> Callable[[], tuple[dict[str, pa.Table], Counts]]:
+        """Match a batch. Return the step that makes its layers and counts, on any thread."""
+        trips = travel.trips
+        extent = extents(trips.start, trips.time_s, trips.footprints)
+        choices = self._modes.choose(trips, self._shares)
+        drives = choices.drives(trips)
+        on_road = self._match(drives, likely_drives(drives.outcome, extent), report)
+        found, results = [_Routed(ROAD, self._links, on_road)], on_road.trips
+        if self._rail and (is_ride := choices.mode == RAIL).any():
+            on_rail = self._rail.match(trips, choices)
+            found.append(_Routed(RAIL, self._rail.links, on_rail))
+            results = np.where(is_ride, on_rail.trips, results)
+        choices = choices.with_drives(on_road.trips["outcome"] == Outcome.MATCHED, self._shares)
+        return partial(self._describe, travel, found, results, choices, extent.is_thin)
+
+    def _describe(
+        self, travel: Travel, found: list[_Routed], results: Rows, choices: Choices, is_thin: Bools
     ) -> tuple[dict[str, pa.Table], Counts]:
-        """Return all layers of a batch, and its counts."""
-        with progress.phase("match"):
-            trips = travel.trips
-            extent = extents(trips.start, trips.time_s, trips.footprints)
-            choices = self._modes.choose(trips, self._shares)
-            drives = choices.drives(trips)
-            on_road = self._match(drives, likely_drives(drives.outcome, extent), report)
-            found, results = [_Routed(ROAD, self._links, on_road)], on_road.trips
-            if self._rail and (is_ride := choices.mode == RAIL).any():
-                on_rail = self._rail.match(trips, choices)
-                found.append(_Routed(RAIL, self._rail.links, on_rail))
-                results = np.where(is_ride, on_rail.trips, results)
-            choices = choices.with_drives(on_road.trips["outcome"] == Outcome.MATCHED, self._shares)
-        with progress.phase("write"):
-            travel = travel._replace(trips=trips._replace(outcome=results["outcome"]))
-            is_matched = results["outcome"] == Outcome.MATCHED
-            estimated = extent.is_thin & is_matched
-            counts = Counts.of(travel)
-            counts.totals["estimated"] = int(estimated.sum())
-            counts.totals["leaving"] = int(results["leaves_map"][is_matched].sum())
-            modes = np.bincount(choices.mode, minlength=len(MODES)).tolist()
-            counts.modes.update(dict(zip(MODES, modes, strict=True)))
-            for used, routed in zip((counts.links, counts.rail_links), found, strict=False):
-                used.update(np.unique(routed.matches.legs["link"]).tolist())
-            layers = self._layers(travel, found, estimated)
-            more = {"estimated": pa.array(estimated), **mode_columns(choices, self._railway)}
-            for name, column in more.items():
-                layers["trips"] = layers["trips"].append_column(name, column)
-            return layers, counts
+        travel = travel._replace(trips=travel.trips._replace(outcome=results["outcome"]))
+        is_matched = results["outcome"] == Outcome.MATCHED
+        estimated = is_thin & is_matched
+        counts = Counts.of(travel)
+        counts.totals["estimated"] = int(estimated.sum())
+        counts.totals["leaving"] = int(results["leaves_map"][is_matched].sum())
+        modes = np.bincount(choices.mode, minlength=len(MODES)).tolist()
+        counts.modes.update(dict(zip(MODES, modes, strict=True)))
+        for used, routed in zip((counts.links, counts.rail_links), found, strict=False):
+            used.update(np.flatnonzero(np.bincount(routed.matches.legs["link"])).tolist())
+        layers = self._layers(travel, found, estimated)
+        more = {"estimated": pa.array(estimated), **mode_columns(choices, self._railway)}
+        for name, column in more.items():
+            layers["trips"] = layers["trips"].append_column(name, column)
+        return layers, counts
 
     def _layers(
         self, travel: Travel, found: list[_Routed], estimated: Bools

@@ -7,11 +7,15 @@ import json
 from pathlib import Path
 from typing import Any
 
+from qgis import utils
 from qgis.core import (  # type: ignore[attr-defined]
+    QgsMapLayer,
+    QgsPointXY,
     QgsProcessingAlgorithm,
     QgsProcessingContext,
     QgsProcessingException,
     QgsProcessingFeedback,
+    QgsProcessingLayerPostProcessorInterface,
     QgsProcessingOutputString,
     QgsProcessingOutputVectorLayer,
     QgsProject,
@@ -22,7 +26,7 @@ from ...core.parameters import Job
 from ...core.parameters.summaries import Summary
 from ..errors import CancelledError, JobError
 from ..jobs.run import Figures, Run, left_by_cancel
-from ..layers import loading, results
+from ..layers import backdrop, loading, results
 from ..reports import verdict
 from ..translation import tr
 from .parameters import define, read
@@ -76,6 +80,8 @@ class JobAlgorithm(QgsProcessingAlgorithm):
             results.remove_file(self._run.out)
         # Here, because a background run gets a new context, which knows nothing of the request.
         self._project = _take_load_request(self._values.get("out", ""), context)
+        inputs = [own.id() for own in self._values.values() if isinstance(own, QgsMapLayer)]
+        self._lacks_crs = self._project is QgsProject.instance() and backdrop.lacks_crs(inputs)
         return True
 
     def processAlgorithm(
@@ -93,7 +99,7 @@ class JobAlgorithm(QgsProcessingAlgorithm):
             tables = (layer.name for layer in self._outputs if layer.name in summary["layers"])
             outputs |= {table: f"{out}|layername={table}" for table in tables}
         if self._project:
-            _load_styled(self._job, summary, self._project, context)
+            _load_styled(self._job, summary, self._project, context, self._lacks_crs)
         return outputs
 
     def _execute(self, feedback: QgsProcessingFeedback) -> Summary:
@@ -118,6 +124,20 @@ class JobAlgorithm(QgsProcessingAlgorithm):
             raise QgsProcessingException(tr("Cancelled. {}", left_by_cancel(self._job))) from None
 
 
+class _FitCrs(QgsProcessingLayerPostProcessorInterface):
+    """Gives the project a CRS as the panel does, once Processing has loaded a layer."""
+
+    latest: _FitCrs | None = None  # Processing does not keep the Python half alive
+
+    def __init__(self, centre: QgsPointXY) -> None:
+        super().__init__()
+        self._centre, _FitCrs.latest = centre, self
+
+    def postProcessLayer(self, layer: Any, context: Any, feedback: Any) -> None:
+        if utils.iface:
+            backdrop.settle(utils.iface, self._centre)
+
+
 def _take_load_request(out: str, context: QgsProcessingContext) -> QgsProject | None:
     """Return the project to load `out` into, if any, and stop Processing loading it unstyled."""
     to_load: Any = context.layersToLoadOnCompletion()
@@ -127,7 +147,7 @@ def _take_load_request(out: str, context: QgsProcessingContext) -> QgsProject | 
 
 
 def _load_styled(
-    job: Job, summary: Summary, project: QgsProject, context: QgsProcessingContext
+    job: Job, summary: Summary, project: QgsProject, context: QgsProcessingContext, lacks_crs: bool
 ) -> None:
     # Processing ticks every layer, and the speeds would show through the volumes.
     layers = (own for own in loading.open_layers(job, summary) if results.style_of(own) != "speeds")
@@ -137,4 +157,7 @@ def _load_styled(
         details.forceName = True
         details.groupName = Path(summary["out"]).stem  # these two take effect from QGIS 3.32
         details.layerSortKey = -depth
+        if lacks_crs and layer.isSpatial() and not layer.extent().isNull():
+            details.setPostProcessor(_FitCrs(layer.extent().center()))
+            lacks_crs = False
         context.addLayerToLoadOnCompletion(layer.id(), details)

@@ -9,6 +9,7 @@ import pytest
 from qgis import processing
 from qgis.core import (
     QgsApplication,
+    QgsCoordinateReferenceSystem,
     QgsProcessingAlgRunnerTask,
     QgsProcessingContext,
     QgsProcessingException,
@@ -50,6 +51,18 @@ def test_a_background_run_takes_layers_and_offers_styled_ones(user, town, record
     assert len(offered) == 6
     assert offered["Routes"].renderer().classAttribute() == "confidence"
     assert [route["trip_id"] for route in offered["Routes"].getFeatures()] == ["east"]
+
+
+@pytest.mark.parametrize(("chosen", "fitted"), [("", "EPSG:32632"), ("EPSG:3857", "EPSG:3857")])
+def test_a_loaded_result_gives_a_new_project_its_crs(
+    plugin, town, project, chosen, fitted, monkeypatch
+):
+    monkeypatch.setattr("processing.gui.Postprocessing.iface", None)  # which needs a real window
+    project.setCrs(QgsCoordinateReferenceSystem(chosen))
+    processing.runAndLoadResults("celltrail:match", {**town, "out": "TEMPORARY_OUTPUT"})
+    QgsApplication.processEvents()
+    assert project.mapLayersByName("Routes")
+    assert project.crs().authid() == fitted
 
 
 def test_a_models_next_step_takes_the_routes(plugin, town):

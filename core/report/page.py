@@ -9,7 +9,7 @@ import pandas as pd
 from ..flows.count_validation import GOOD_GEH
 from ..parameters import ROUTED, VERSION
 from .figures import STYLE, Figures
-from .findings import Findings
+from .findings import HOURS, Findings
 
 _RESOURCES = Path(__file__).parents[2] / "resources"
 _PERSONAL = "Personal data: exact figures"
@@ -42,6 +42,7 @@ def render(findings: Findings, title: str) -> str:
             mark=mark,
             version=VERSION,
             routed=ROUTED,
+            hours=HOURS,
             good_geh=GOOD_GEH,
         )
 

@@ -72,6 +72,14 @@ def test_exact_flows_give_the_figures_that_one_counts_by_hand(street, report):
     assert all("Personal data" in words for words in [page.text, *page.figures()])
 
 
+def test_turns_and_journey_times_are_tabled(street, sketch, report):
+    street.drive("abc", "middle west middle east middle")
+    junction, *ends = (f"{x},{y}" for x, y in sketch.degrees([(1000, 0), (500, 0), (1700, 0)]))
+    page, _ = report(street.flows(junction=junction, corridor=",".join(ends)))
+    assert page.table["W → E"][:3] == ["straight", "3", "3"]
+    assert page.table["Forward: Average day"] == ["3", "2.0", "2.0", "2.0", "36"]
+
+
 def test_trips_with_no_way_back_count_against_symmetry(street, report):
     commute(street, 6, 2)
     street.drive(range(2000, 2004), "east middle")

@@ -14,6 +14,7 @@ from ..base.notices import collected
 from ..base.progress import Progress
 from ..parameters import JOBS, VERSION
 from ..parameters.summaries import CheckSummary
+from ..tables.readings import collect_readings
 from . import Summary, settings_for
 from .settings import Settings
 
@@ -117,8 +118,7 @@ def _other_jobs() -> Iterator[str]:
         }
         for name, given in trials.items():
             yield name
-            with collected():  # warnings about the small town say nothing of the engine
-                _run(name.split()[0], **given)
+            _run(name.split()[0], **given)
 
 
 def _run(name: str, **given: Any) -> Summary:
@@ -127,5 +127,6 @@ def _run(name: str, **given: Any) -> Summary:
         # Under the least that users may ask for, so it is put in after the check.
         settings = replace(settings, values={**settings.values, "minutes": _MOMENT_MIN})
     job = importlib.import_module(f".{JOBS[name].identifier}", __package__)
-    summary: Summary = job.run(settings, Progress())
+    with collected(), collect_readings():  # what is said of our own files is nothing to the user
+        summary: Summary = job.run(settings, Progress())
     return summary

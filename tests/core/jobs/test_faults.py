@@ -91,7 +91,9 @@ def test_the_engine_refuses_a_plugin_of_another_version():
 
 
 def test_a_sound_engine_passes_its_check():
-    assert celltrail.check()["version"] == VERSION
+    summary = celltrail.check()
+    assert summary["version"] == VERSION
+    assert not summary.keys() & {"roles", "positions", "warning"}  # which would be of its own files
 
 
 def huge(path):

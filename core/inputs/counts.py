@@ -96,7 +96,7 @@ def read_counts(
         rows.assign(count=rows["count"].where(has_count)),
         {
             "no position": rows["lon"].isna().to_numpy(),
-            "duplicate": rows.duplicated(["digest", "lon", "lat"]).to_numpy(),
+            "duplicate": rows.duplicated(["digest", "lon", "lat", "minute"]).to_numpy(),
             "another year": (years_off > least_off).to_numpy(),
         },
     )
@@ -113,7 +113,7 @@ def read_counts(
             " all its lanes, a whole hour or day, and a compass direction or both sides."
         )
     counts = _grouped(slots[is_whole], _SERIES).agg(**_FIRST, count=("count", "sum"))
-    counts = counts.reset_index().sort_values("n", ignore_index=True)
+    counts = counts.reset_index().sort_values("n", kind="stable", ignore_index=True)
     counts["heading_deg"] = counts["heading_deg"].replace(ONE_SIDE, np.nan)
     columns = ["count_id", "count", "lon", "lat", "period", "heading_deg"]
     return CountTable(table.name, counts[columns], set_aside | more_aside)
@@ -134,27 +134,52 @@ def _find_heading(table: Table, roles: Roles) -> None:
 
 
 def _read(table: Table, roles: Roles, options: ReadOptions) -> pd.DataFrame:
-    """Return each row's position, its count, the texts of its other roles, and a digest of all."""
-    check_size(table, "counts", limits.COUNTS)
-    if "count" not in roles:
+    """Return each row's position, its count, the texts of its other roles, and a digest of all.
+
+    A row with a column for each hour gives a row for each.
+    """
+    columns = roles.get("count", [])
+    check_size(table, "counts", limits.COUNTS // max(len(columns), 1))
+    if not columns:
         raise missing(table, "counts", "the number of vehicles", "count")
     positions = Positions.needed(table, roles, "counts", options.crs)
-    vehicles = amount(table, roles["count"][0], is_whole=True)
+    vehicles = [amount(table, column, is_whole=True) for column in columns]
     texts = ", ".join(
         f"""concat_ws(' ', {", ".join(identifier(table, [c]) for c in roles.get(role, [])) or "''"})
             AS "{role}" """
         for role in ("heading", "period", "lane", "time", "date", "year")
     )
     rows: pd.DataFrame = table.arrow(f"""
-        SELECT n, {identifier(table, roles.get("count_id"))} AS count_id, {vehicles} AS count,
-            lon, lat, {texts}, hash({", ".join(map(table.sql, table.columns))}) AS digest
+        SELECT n, {identifier(table, roles.get("count_id"))} AS count_id, lon, lat, {texts},
+            [{", ".join(vehicles)}] AS count,
+            hash({", ".join(map(table.sql, table.columns))}) AS digest
         FROM {positions.rows(table.numbered())} ORDER BY n""").to_pandas()  # nosec B608
+    rows = rows.explode("count", ignore_index=True).astype({"count": float})
+    if hours := _hours_of(table, columns):
+        rows["date"] += " " + rows["period"]  # such as weekday
+        rows["period"] = hours * (len(rows) // len(hours))
     if rows["lon"].isna().mean() > 0.5:
         positions.refuse()
     if (rows["count"] >= 0).mean() < 0.5:
         problem = "has the count {}, and most rows have no number. Choose the count in columns."
-        table.refuse(f"NOT coalesce({vehicles} >= 0, false)", problem, table.sql(*roles["count"]))
+        worst = int((rows["count"] >= 0).to_numpy().reshape(-1, len(columns)).sum(axis=0).argmin())
+        unread = f"NOT coalesce({vehicles[worst]} >= 0, false)"
+        table.refuse(unread, problem, table.sql(columns[worst]))
     return rows
+
+
+def _hours_of(table: Table, columns: list[str]) -> list[str]:
+    """Return the time of day that each of several columns of counts is named for."""
+    if len(columns) == 1:
+        return []
+    hours = [re.sub(r"^\D*", "", column.lower()).replace("_", "-") for column in columns]
+    for column, hour in zip(columns, hours, strict=True):
+        if np.isnan(_clock(hour)[0]):
+            raise InputError(
+                f"{table.name} has several columns as its count, and {column} names no time of day."
+                " Choose one column, or those of the hours, such as h07+h08."
+            )
+    return hours
 
 
 def _sites(rows: pd.DataFrame, are_parts: bool) -> "pd.Series[int]":
@@ -393,6 +418,8 @@ def _clock(text: str) -> tuple[float, float, str]:
         return np.nan, np.nan, text
     if len(minutes) == 1:
         return minutes[0], np.nan, rest
+    if parts[1][2] and not parts[0][2]:  # 11:00-12:00 PM begins before noon
+        minutes[0] = (minutes[1] - (minutes[1] - minutes[0]) % (DAY_MIN // 2)) % DAY_MIN
     # 08:00-08:14 and 08:00-08:15 are the same quarter.
     return minutes[0], 5 * round(((minutes[1] - minutes[0]) % DAY_MIN or DAY_MIN) / 5), rest
 

@@ -101,7 +101,7 @@ ROLES: dict[str, tuple[Role, ...]] = {
     "weights": (_USER, Role("weight", "Weight", "How many people the user stands for.")),
     "counts": (
         Role("count_id", "Id", "Names a count in the result. Its row if not given."),
-        Role("count", "Count", "The vehicles in the period, on an average day."),
+        Role("count", "Count", "The vehicles on an average day, or a column for each hour.", True),
         Role("heading", "Direction", "Such as NE, northbound or degrees. Empty for both ways."),
         Role("period", "Period", "day, weekday, weekend, am_peak, inter_peak, pm_peak or an hour."),
         Role("lane", "Lane", "Rows that differ in this add up: lanes, or kinds of vehicle.", True),

@@ -115,6 +115,11 @@ _SIDES = {
 _PHONES = ("", "id", "number", "num", "nbr", "no", "party", "phone", "phonenumber")
 _OF_A_PARTY = ("user_id", "lon", "lat", *KEY_PARTS, "sector")
 _SIDED = {*_PHONES, *(name for m in _OF_A_PARTY for name in re.findall(r"\w+", _NAMES[m]))}
+_COUNT = "(?:volume|vol|count|flow)? ?"
+_NUMBERED_COUNT = re.compile(rf"{_COUNT}\d\d?(?:00)?")
+_TIME_OF_DAY = re.compile(  # h07, 07:15, 7-8, 7 am or 7:00-8:00 AM
+    rf"{_COUNT}(?:(?:hour|hr|h) ?\d[\d -]*|\d\d?(?::\d\d| ?[ap]m| ?- ?\d)[\d :apmto-]*)"
+)
 
 
 class Party(NamedTuple):
@@ -190,3 +195,14 @@ def find(columns: list[str], meaning: str) -> str | None:
 def _phrases(column: str) -> set[str]:
     parts = words(column)
     return {*parts, *(a + b for a, b in pairwise(parts))}
+
+
+def hour_columns(columns: list[str]) -> list[str]:
+    """Return the columns that are named for times of day, if there are several.
+
+    Plain numbers, as in volume_7, may be lanes or kinds of vehicle unless there are 24 of them.
+    """
+    names = {column: column.lower().replace("_", " ").strip() for column in columns}
+    timed = [column for column, name in names.items() if _TIME_OF_DAY.fullmatch(name)]
+    numbered = [column for column, name in names.items() if _NUMBERED_COUNT.fullmatch(name)]
+    return timed if len(timed) > 1 else numbered * (len(numbered) == 24)

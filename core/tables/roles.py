@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from ..base.errors import InputError
 from ..parameters import ROLES
 from . import calls
-from .names import NODES, candidates, find, plain
+from .names import NODES, candidates, find, hour_columns, plain
 from .readings import note_roles
 from .table import FILE_COLUMN, Table, determines
 
@@ -53,6 +53,8 @@ def guess(table: Table, what: str, choices: Mapping[str, str] | None) -> tuple[R
     """Return the roles that are clear, and a question for each that is not."""
     chosen = choose(table, what, choices)
     free = [c for c in table.columns if not any(c in columns for columns in chosen.values())]
+    hours = hour_columns(free) * (what == "counts")
+    free = [column for column in free if column not in hours]
     roles, rivals = dict(chosen), {}
     if table.has_geometry and not {"lon", "lat"} & chosen.keys():
         roles.update(lon=[], lat=[])  # the geometry is what the user sees on the map
@@ -61,6 +63,8 @@ def guess(table: Table, what: str, choices: Mapping[str, str] | None) -> tuple[R
             roles[role] = _guess(table, free, what, role)
         except _RivalsError as error:
             rivals[role] = error.args
+    if hours and not roles.get("count"):  # a total beside them is what was counted
+        roles["count"] = hours
     for pair in _PAIRS:
         if not all(map(roles.get, pair)):
             roles |= {role: [] for role in pair if role not in chosen}

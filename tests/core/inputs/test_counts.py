@@ -154,3 +154,45 @@ def test_rows_that_an_unknown_column_tells_apart_are_asked_about():
 def test_what_cannot_be_read_is_refused(text, message):
     with pytest.raises(InputError, match=message):
         read(text)
+
+
+def half_day(hour):
+    return f"{hour % 12 or 12}:00-{(hour + 1) % 12 or 12}:00 {'AP'[(hour + 1) % 24 // 12]}M"
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "h{:02}".format,
+        "hour_{}".format,
+        "{:02}:00".format,
+        "Volume {}".format,
+        str,
+        lambda hour: f"HR{hour + 1}",
+        lambda hour: f"{hour:02}:00 - {hour + 1:02}:00",
+        half_day,
+    ],
+)
+def test_a_column_for_each_hour(name):
+    header = ",".join(map(name, range(24)))
+    one, other = (",".join(str(first + hour) for hour in range(24)) for first in (100, 200))
+    text = f"site,dir,date,{header}|a,NB,2024-03-05,{one}|a,NB,2024-03-06,{other}"
+    assert found(text) == [(0, f"h{hour:02}", 150 + hour) for hour in range(24)]
+
+
+def test_columns_of_quarter_hours_add_up_and_an_empty_one_spoils_only_its_hour():
+    counts = read("site,7:00,7:15,7:30,7:45,8:00,8:15,8:30,8:45|a,1,2,3,4,5,6,7,8|b,1,1,1,1,1,,1,1")
+    assert counts.rows[["count_id", "period", "count"]].to_numpy().tolist() == [
+        ["a", "h07", 10],
+        ["a", "h08", 26],
+        ["b", "h07", 4],
+    ]
+    assert counts.set_aside == {"no count": 1, "part of an hour": 3}
+
+
+def test_a_total_beside_the_hours_is_the_count_unless_they_are_chosen():
+    text = "site,h07,h08,volume|a,10,20,300"
+    assert found(text) == [(BOTH, "day", 300)]
+    assert found(text, columns={"count": "h07+h08"}) == [(BOTH, "h07", 10), (BOTH, "h08", 20)]
+    with pytest.raises(InputError, match="volume names no time of day"):
+        found(text, columns={"count": "h07+volume"})

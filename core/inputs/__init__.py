@@ -1,6 +1,7 @@
 """Each kind of table that users bring, read and checked."""
 
 __all__ = [
+    "axes",
     "counts",
     "osm_files",
     "overpass",

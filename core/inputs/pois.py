@@ -59,7 +59,7 @@ def read_pois(table: Table, roles: Roles, options: ReadOptions) -> PoiTable:
         del rows["wkb"]
     if rows["lon"].isna().mean() > 0.5:
         positions.refuse()
-    positions.check_order(rows["lon"].to_numpy(), rows["lat"].to_numpy())
+    positions.check_order(rows["lon"].to_numpy(), rows["lat"].to_numpy(), options.timezone)
     if rows["poi_id"].isna().mean() > 0.5:
         table.refuse(f"({poi}) IS NULL", "has no id, like most rows. Choose the poi_id in columns.")
     return poi_table(table.name, rows.drop(columns="n"))

@@ -217,7 +217,7 @@ class OwnPositions:
         self.set_aside: dict[str, int] = {}
         said = {word for column in roles.get("lon", []) for word in words(column)}
         named = "gps" if said & _GPS_WORDS else "towers" if said & _TOWER_WORDS else None
-        self.positions = kind or named
+        self.positions, self._timezone = kind or named, options.timezone
 
     def locate(self, clock_s: str) -> str:
         """Return SQL for `given` with `cell` and `unplaced`, a reason or NULL."""
@@ -227,7 +227,7 @@ class OwnPositions:
         query = f"SELECT DISTINCT lon, lat {placed} ORDER BY lon, lat"
         rows = self._table.arrow(f"SELECT lon, lat {placed} LIMIT 100000" if is_gps else query)
         lon, lat = map(np.array, rows.columns)
-        self._coordinates.check_order(lon, lat)
+        self._coordinates.check_order(lon, lat, self._timezone)
         unknown = np.full((2, len(lon)), np.nan)
         return self.locate_among(None if is_gps else Cells(None, lon, lat, *unknown))
 

@@ -55,7 +55,7 @@ def read_stays(table: Table, roles: Roles, options: ReadOptions) -> StayTable:
         table.refuse(f"({user}) IS NULL", "has no user, like most rows. Choose user_id in columns.")
     if faults["no position"].mean() > 0.5:
         positions.refuse()
-    positions.check_order(rows["lon"].to_numpy(), rows["lat"].to_numpy())
+    positions.check_order(rows["lon"].to_numpy(), rows["lat"].to_numpy(), options.timezone)
     timezone = zone(options.timezone or zone_at(*rows[["lon", "lat"]].median())).key
     times_s = [Times(table, roles[role], options).seconds(timezone) for role in ends]
     rows["start_s"], rows["end_s"] = times_s[0], times_s[-1]

@@ -70,7 +70,7 @@ def survey_of(table: Table, roles: Roles, towers: Any, options: ReadOptions) -> 
     lon, lat = rows["gps_lon"].to_numpy(), rows["gps_lat"].to_numpy()
     if np.isnan(lon).mean() > 0.5:
         positions.refuse()
-    positions.check_order(lon, lat)
+    positions.check_order(lon, lat, options.timezone)
     some = np.isfinite(lon).argmax()
     timezone = options.timezone or zone_at(lon[some], lat[some])
     time_s = Times(table, roles["time"], options).seconds(timezone)

@@ -144,7 +144,7 @@ class Towers:
         }
         self.set_aside: dict[str, int] = {reason: n for reason, n in counts.items() if n}
         self.cells = _fetch_cells(table.database)
-        self._positions.check_order(self.cells.lon, self.cells.lat)
+        self._positions.check_order(self.cells.lon, self.cells.lat, options.timezone)
 
     def refuse_conflict(self, ids: str, cure: str) -> NoReturn:
         """Raise InputError for the first of the conflicting ids that the SQL query gives."""

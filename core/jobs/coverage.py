@@ -13,6 +13,7 @@ from ..coverage.choice import LEARNING, with_unplaced
 from ..coverage.layers import cells_layer, describe_coverage
 from ..coverage.learning import Roads, learn_coverage, without_rests
 from ..coverage.privacy import may_be_one_persons
+from ..inputs.axes import check_axes
 from ..inputs.records import Batch, Records, open_records
 from ..inputs.survey import Survey, read_survey
 from ..inputs.towers import Cells
@@ -37,6 +38,8 @@ def run(settings: Settings, progress: Progress) -> CoverageSummary:
         with progress.phase("read"):
             if settings.records is not None:
                 records = stack.enter_context(open_records(settings.covered_source, store.work))
+                if not settings.road_source.is_given:
+                    check_axes(records)
             if settings.survey is not None:
                 survey = without_rests(
                     read_survey(settings.survey, settings.towers, settings.reading)

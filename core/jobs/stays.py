@@ -7,6 +7,7 @@ from typing import cast
 
 from ..base.options import RecordSource, Target
 from ..base.progress import Progress
+from ..inputs.axes import check_axes
 from ..parameters.summaries import StaysSummary
 from ..pipeline.batches import BatchProcessor
 from ..pipeline.passes import Pipeline, open_local
@@ -27,6 +28,9 @@ def run(settings: Settings, progress: Progress) -> StaysSummary:
         with progress.phase("roads"):
             roads = load_roads(settings.road_source) if settings.road_source.is_given else None
             railway = load_railway(settings.rail_source, roads) if roads else None
+        if not roads:
+            with progress.phase("read"):
+                check_axes(pipeline.records)
         coverage = pipeline.cover(
             settings.coverage_options, roads.network if roads else None, railway
         )

@@ -13,6 +13,7 @@ from ..base.arrays import Bools, Floats, Ints
 from ..base.errors import InputError
 from ..parameters import ROLES
 from .database import extend
+from .readings import note_two_way
 from .roles import Roles, missing
 from .table import Table
 from .times import zone_at
@@ -78,22 +79,31 @@ class Positions:
             ", ".join(f"if(placed, round(point.{a}, 8), NULL) AS {a}" for a in ("lon", "lat")),
         )
 
-    def check_order(self, lon: Floats, lat: Floats) -> None:
-        """Refuse positions where nobody lives that would be on land the other way round."""
+    def check_order(self, lon: Floats, lat: Floats, timezone: str | None) -> None:
+        """Refuse positions that only the other way round are on land, or in the given time zone."""
         placed = np.flatnonzero(np.isfinite(lon))
         if self._is_vouched or not len(placed):
             return
         some = placed[np.linspace(0, len(placed) - 1, _CHECKED_POSITIONS).astype(int)]
         points = list(zip(lon[some], lat[some], strict=True))
-        swapped = [(x, y) for x, y in points if not _is_settled(x, y) and _is_settled(y, x)]
+        two_way = [(x, y) for x, y in points if _is_settled(y, x)]
+        swapped = [(x, y) for x, y in two_way if not _is_settled(x, y)]
+        abroad = [(x, y) for x, y in two_way if zone_at(y, x) == timezone != zone_at(x, y)]
         if len(swapped) > len(points) / 2:
-            what, where = table_kind(self._table), "at sea"
-            where = "in Antarctica" if swapped[0][1] < _ANTARCTIC_DEG else where
-            raise InputError(
-                f"{self._table.name} has its positions {where}. Longitude and latitude look"
-                f" swapped: choose them the other way in columns, as {what}.lon and {what}.lat."
-                f" If they are right, give crs as {what}=EPSG:4326."
-            )
+            self.refuse_order("in Antarctica" if swapped[0][1] < _ANTARCTIC_DEG else "at sea")
+        if len(abroad) > len(points) / 2:
+            self.refuse_order(f"in {zone_at(*abroad[0])}, and not in {timezone}")
+        if len(two_way) > len(points) / 2 and zone_at(*two_way[0]) != timezone:
+            note_two_way(self)
+
+    def refuse_order(self, where: str) -> NoReturn:
+        """Say that longitude and latitude look swapped, since the positions lie `where`."""
+        what = table_kind(self._table)
+        raise InputError(
+            f"{self._table.name} has its positions {where}. Longitude and latitude look swapped:"
+            f" choose them the other way in columns, as {what}.lon and {what}.lat. If they are"
+            f" right, give crs as {what}=EPSG:4326."
+        )
 
     def refuse(self) -> NoReturn:
         """Explain why most rows have no position."""

@@ -3,9 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .positions import Positions
 
 _noted: ContextVar[dict[str, Any]] = ContextVar("readings")
+_two_way: ContextVar[list["Positions"]] = ContextVar("positions")
 
 
 def note_roles(what: str, roles: dict[str, list[str]]) -> None:
@@ -19,11 +23,22 @@ def note_positions(kind: str | None) -> None:
         _noted.get({}).setdefault("positions", kind)
 
 
+def note_two_way(positions: "Positions") -> None:
+    """Remember positions that nobody vouches for, and that would be on land if swapped too."""
+    _two_way.get([]).append(positions)
+
+
+def two_way_positions() -> "Positions | None":
+    """Return the first of those that the job has read."""
+    return next(iter(_two_way.get([])), None)
+
+
 @contextmanager
 def collect_readings() -> Iterator[dict[str, Any]]:
     """Yield the summary's entries, which fill as inputs are read during the block."""
-    token = _noted.set({})
+    tokens = _noted.set({}), _two_way.set([])
     try:
         yield _noted.get()
     finally:
-        _noted.reset(token)
+        _noted.reset(tokens[0])
+        _two_way.reset(tokens[1])

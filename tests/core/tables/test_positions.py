@@ -54,6 +54,14 @@ def test_three_fixes_are_a_stay_and_the_summary_says_how_they_were_read():
     assert summary["roles"] == {"records": {c: [c] for c in ("user_id", "time", "lon", "lat")}}
 
 
+def test_a_swap_from_land_to_land_is_refused_if_it_leaves_the_given_time_zone(read):
+    own, settings = f"user_id,time,lon,lat\nu,{T},52.23,21.01\n", {"timezone": "Europe/Warsaw"}
+    with pytest.raises(InputError, match=r"in Asia/Riyadh, and not in Europe/Warsaw.*swapped"):
+        read(own, None, **settings)
+    assert read(own, None, columns={"lon": "lat", "lat": "lon"}, **settings).places
+    assert read(own, None, crs="records=EPSG:4326", **settings).places == [(52.23, 21.01)]
+
+
 @pytest.mark.parametrize(("position", "where"), [("40,-83", "Antarctica"), ("41.15,-8.61", "sea")])
 def test_swapped_coordinates_are_refused_until_mended_or_vouched_for(read, position, where):
     own, towers = f"user_id,time,lon,lat\nu,{T},{position}\n", f"id,lon,lat\n1,{position}\n"

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..base.arrays import Bools, Floats, Ints, Rows
 from ..base.globe import to_space
-from ..base.kernels import kernel
+from ..base.kernels import inlined, kernel
 from ..base.projection import Projection
 from ..inputs.towers import Cells
 from ..roads.pieces import Pieces
@@ -88,7 +88,7 @@ class RecordCells(NamedTuple):
     sites: Rows
 
 
-@kernel
+@inlined
 def soft_clip(value: float) -> float:
     """Keep a small value as it is, and a large one within the range that training saw."""
     return value / math.sqrt(1 + value * value / 25)
@@ -156,7 +156,7 @@ def describe_fixes(fixes: Fixes, contexts: Rows, seen: Sightings, sites: Rows) -
     return rows
 
 
-@kernel
+@inlined
 def _direction(source: Any, target: Any) -> tuple[float, float]:
     """Return a unit vector, shortened where the fixes are too close to tell a direction."""
     east, north = target.x - source.x, target.y - source.y
@@ -217,7 +217,7 @@ def describe_arcs(
     return stretches[:stretch_count], passings
 
 
-@kernel
+@inlined
 def _count_passings(graph: Graph) -> int:
     a = v = count = 0
     for fork in graph.forks:
@@ -227,13 +227,13 @@ def _count_passings(graph: Graph) -> int:
     return count
 
 
-@kernel
+@inlined
 def _heading(piece: Any) -> tuple[float, float]:
     chord_m = math.sqrt(piece.dx**2 + piece.dy**2) + 1e-3
     return piece.dx / chord_m, piece.dy / chord_m
 
 
-@kernel
+@inlined
 def _add_move(stretch: Any, before: Any, here: Any, turn: int, rise: int) -> None:
     (old_x, old_y), (x, y) = _heading(before), _heading(here)
     stretch.features[_TURNS] += turn == Turn.TURN.value
@@ -245,7 +245,7 @@ def _add_move(stretch: Any, before: Any, here: Any, turn: int, rise: int) -> Non
     stretch.features[_CLASS_FALL] += max(-rise, 0) / 2
 
 
-@kernel
+@inlined
 def _add_road(stretch: Any, arc_piece: Any, piece: Any, rank: int, fix: Any, context: Any) -> None:
     length, (x, y) = arc_piece.length_m / _UNIT_M, _heading(piece)
     east, north = piece.x + piece.dx / 2 - fix.x, piece.y + piece.dy / 2 - fix.y
@@ -259,7 +259,7 @@ def _add_road(stretch: Any, arc_piece: Any, piece: Any, rank: int, fix: Any, con
     stretch.features[_BY_RANK + rank] += length
 
 
-@kernel
+@inlined
 def _add_passing(
     passing: Any,
     arc_piece: Any,
@@ -317,12 +317,12 @@ def _add_passing(
     return emission_cost + pace_cost
 
 
-@kernel
+@inlined
 def _miss(east: float, north: float) -> float:
     return soft_clip(math.sqrt(east**2 + north**2))
 
 
-@kernel
+@inlined
 def _rivals_m(site: Any, east: float, north: float) -> tuple[float, float]:
     """Return the distances to the nearest two other towers, from a place beside this one."""
     nearest = second = np.inf

@@ -8,13 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..base.arrays import Ints, Rows
-from ..base.buffers import with_room
-from ..base.kernels import kernel
+from ..base.kernels import inlined, kernel
 from ..roads.pieces import Pieces
 from ..search.fixes import Fixes
 from ..search.lattice import NONE
 from ..search.nearby import nearest_on
-from ..search.paths import RoadPath, path_of
 from .graphs import ARC, ARC_PIECE, END, FORK, MOST_ARCS
 
 _NEW, _OPEN, _DONE = range(3)
@@ -36,6 +34,15 @@ _NODE = np.dtype(
 _EDGE = np.dtype([("to", "i4"), ("next", "i4"), ("votes", "i4")])
 
 
+class _Growing(NamedTuple):
+    """The nodes and the edges so far."""
+
+    nodes: Rows
+    edges: Rows
+    used: Ints  # how many of each
+    slot: Ints  # by piece, its newest node
+
+
 class Graph(NamedTuple):
     """The shape of one graph."""
 
@@ -47,77 +54,108 @@ class Graph(NamedTuple):
 @kernel
 def build_graph(pieces: Pieces, fixes: Fixes, steps: Rows, slot: Ints) -> Graph:
     """Return the graph of the paths in `steps`. `slot` is scratch space, by piece."""
-    nodes, edges = np.zeros(len(steps) + 1, _NODE), np.empty(len(steps), _EDGE)
-    nodes[0].piece = nodes[0].edge = NONE
-    used, first = np.array([1, 0]), 0  # of the nodes and the edges
-    for end in range(1, len(steps) + 1):
-        if end == len(steps) or steps[end].seen == len(fixes):
-            path = path_of(steps[first:end][::-1])
-            _slide_to_nearest(pieces.piece, path, fixes)
-            _add_path(pieces.piece, path, nodes, edges, used, slot)
-            first = end
-    return _join_arcs(pieces.piece, fixes, nodes, edges, _prune(nodes, edges, len(fixes)))
+    nodes, edges = np.empty(len(steps) + 1, _NODE), np.empty(len(steps), _EDGE)
+    _start_node(nodes[0], NONE, 0, NONE)
+    used, at_fix, first = np.array([1, 0]), np.empty(len(fixes), np.int64), 0
+    while first < len(steps):
+        end = _find_fixes(steps, first, at_fix)
+        _slide_to_nearest(pieces.piece, steps, at_fix, first, fixes)
+        _add_path(pieces.piece, steps, at_fix, first, end, _Growing(nodes, edges, used, slot))
+        first = end
+    nodes = nodes[: used[0]]
+    forks = _prune(nodes, edges, len(fixes))
+    return _join_arcs(pieces.piece, fixes, nodes, edges[: used[1]], forks)
 
 
-@kernel
-def _slide_to_nearest(piece: Rows, path: RoadPath, fixes: Fixes) -> None:
+@inlined
+def _find_fixes(steps: Rows, first: int, at_fix: Ints) -> int:
+    """Note at which step a path passes each fix, and return where it ends. It runs backwards."""
+    end, seen = first, len(at_fix)
+    while end < len(steps) and (end == first or steps[end].seen < len(at_fix)):
+        while seen > steps[end].seen:
+            seen -= 1
+            at_fix[seen] = end - 1
+        end += 1
+    for k in range(seen):
+        at_fix[k] = end - 1
+    return end
+
+
+@inlined
+def _slide_to_nearest(
+    piece: Rows, steps: Rows, at_fix: Ints, first: int, fixes: Fixes
+) -> None:
     """Move each inner fix to where the path comes nearest, so that a road has one set of nodes."""
     for k in range(1, len(fixes) - 1):
-        fix, low = fixes[k], path.at_fix[k - 1]
-        n = max(path.at_fix[k], low)
-        least_m = nearest_on(piece[path.piece[n]], fix.x, fix.y)[1]
-        for step in (1, -1):
-            while low <= n + step < len(path.piece):
-                distance_m = nearest_on(piece[path.piece[n + step]], fix.x, fix.y)[1]
+        fix, earliest = fixes[k], at_fix[k - 1]
+        n = min(at_fix[k], earliest)
+        least_m = nearest_on(piece[steps[n].piece], fix.x, fix.y)[1]
+        for step in (-1, 1):
+            while first <= n + step <= earliest:
+                distance_m = nearest_on(piece[steps[n + step].piece], fix.x, fix.y)[1]
                 if distance_m > least_m + 0.1:  # two pieces are equally near where they meet
                     break
                 n, least_m = n + step, distance_m
-        path.at_fix[k] = n
+        at_fix[k] = n
 
 
-@kernel
+@inlined
 def _add_path(
-    piece: Rows, path: RoadPath, nodes: Rows, edges: Rows, used: Ints, slot: Ints
+    piece: Rows, steps: Rows, at_fix: Ints, first: int, end: int, graph: _Growing
 ) -> None:
     """Add a path's nodes and edges, or its vote to those that exist."""
+    nodes, edges = graph.nodes, graph.edges
     before, seen, drive_s = 0, 0, 0.0
     nodes[0].votes += 1
-    for n, number in enumerate(path.piece):
-        passed = seen
-        while seen < len(path.at_fix) and path.at_fix[seen] == n:
+    for n in range(end - 1, first - 1, -1):
+        number, passed = steps[n].piece, seen
+        while seen < len(at_fix) and at_fix[seen] == n:
             seen += 1
-        newest = slot[number]
-        if not (0 < newest < used[0] and nodes[newest].piece == number):
-            newest = NONE
-        here = newest
-        while here != NONE and nodes[here].seen != seen:
-            here = nodes[here].same_piece
-        if here == NONE:
-            here = slot[number] = used[0]
-            used[0] += 1
-            nodes[here].piece, nodes[here].seen = number, seen
-            nodes[here].same_piece, nodes[here].edge = newest, NONE
-        half_s = piece[number].drive_s / 2
-        nodes[here].votes += 1
-        nodes[here].is_best |= nodes[0].votes == 1
-        nodes[here].drive_s += drive_s + half_s
+        here = _node_of(graph, number, seen)
+        node, half_s = nodes[here], piece[np.uint32(number)].drive_s / 2
+        node.votes += 1
+        node.drive_s += drive_s + half_s
         drive_s = half_s if seen > passed else drive_s + 2 * half_s
 
         edge, last = nodes[before].edge, NONE
-        while edge != NONE and edges[edge].to != here:
+        while edge >= 0 and edges[edge].to != here:
             edge, last = edges[edge].next, edge
-        if edge != NONE:
+        if edge >= 0:
             edges[edge].votes += 1
         elif before == 0 or nodes[before].edges < MOST_ARCS:
-            edge = used[1]
-            used[1] += 1
+            edge = graph.used[1]
+            graph.used[1] += 1
             edges[edge].to, edges[edge].next, edges[edge].votes = here, NONE, 1
             _link(nodes[before], edges, last, edge)
             nodes[before].edges += 1
         before = here
 
 
-@kernel
+@inlined
+def _node_of(graph: _Growing, piece: int, seen: int) -> int:
+    """Find a node, or add it."""
+    nodes, _, used, slot = graph
+    newest = slot[np.uint32(piece)]
+    if not (0 < newest < used[0] and nodes[newest].piece == piece):
+        newest = NONE
+    here = newest
+    while here >= 0 and nodes[here].seen != seen:
+        here = nodes[here].same_piece
+    if here < 0:
+        here = slot[piece] = used[0]
+        used[0] += 1
+        _start_node(nodes[here], piece, seen, newest)
+        nodes[here].is_best = nodes[0].votes == 1
+    return int(here)
+
+
+@inlined
+def _start_node(node: Any, piece: int, seen: int, same_piece: int) -> None:
+    node.piece, node.seen, node.same_piece, node.edge = piece, seen, same_piece, NONE
+    node.votes, node.drive_s, node.edges, node.state = 0, 0, 0, _NEW
+
+
+@inlined
 def _link(node: Any, edges: Rows, last: int, edge: int) -> None:
     """Put an edge after `last` in a node's list."""
     if last == NONE:
@@ -159,7 +197,7 @@ def _join_arcs(piece: Rows, fixes: Fixes, nodes: Rows, edges: Rows, last_first: 
     forks, arc_count = np.zeros(len(last_first), FORK), 0
     for number, node in enumerate(last_first[::-1]):
         nodes[node].fork, arc_count = number, arc_count + nodes[node].edges
-    arcs, arc_pieces = np.zeros(arc_count, ARC), np.empty(4 * arc_count, ARC_PIECE)
+    arcs, arc_pieces = np.zeros(arc_count, ARC), np.empty(_count_pieces(nodes, edges, last_first), ARC_PIECE)
     arc_count = count = 0
     for node in last_first[::-1]:
         fork, edge = forks[nodes[node].fork], nodes[node].edge
@@ -167,8 +205,6 @@ def _join_arcs(piece: Rows, fixes: Fixes, nodes: Rows, edges: Rows, last_first: 
         while edge != NONE:
             arc, here = arcs[arc_count], nodes[edges[edge].to]
             while True:
-                if count == len(arc_pieces):
-                    arc_pieces = with_room(arc_pieces, count + 1)
                 is_start = node == 0 and not arc.arc_pieces
                 _fill_arc_piece(
                     arc_pieces[count], here, piece[here.piece], fixes, is_start, nodes[0].votes
@@ -184,10 +220,23 @@ def _join_arcs(piece: Rows, fixes: Fixes, nodes: Rows, edges: Rows, last_first: 
         for arc in arcs[arc_count - fork.arcs : arc_count]:
             fork.depth = max(fork.depth, 1 if arc.to == END else 1 + forks[arc.to].depth)
         arc_count -= fork.arcs
-    return Graph(forks, arcs, arc_pieces[:count])
+    return Graph(forks, arcs, arc_pieces)
 
 
-@kernel
+@inlined
+def _count_pieces(nodes: Rows, edges: Rows, forks: Ints) -> int:
+    """Count the pieces of all arcs. Arcs that have merged each list the rest of the way."""
+    count = 0
+    for node in forks:
+        edge = nodes[node].edge
+        while edge != NONE:
+            here, edge, count = nodes[edges[edge].to], edges[edge].next, count + 1
+            while here.edges == 1:
+                here, count = nodes[edges[here.edge].to], count + 1
+    return count
+
+
+@inlined
 def _fill_arc_piece(
     arc_piece: Any, node: Any, piece: Any, fixes: Fixes, is_start: bool, paths: int
 ) -> None:

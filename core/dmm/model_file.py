@@ -9,10 +9,12 @@ from numpy.typing import NDArray
 
 from ..base.arrays import Floats
 from ..storage.model_files import Format, Tensors, group_of
+from .graphs import PASSING_FEATURES
 
 # Format 1 was trained and judged with its routes' ends as the network chose them. Formats 1 and 2
-# lack the weights that read the search's mean path, which `build_net` leaves at zero.
-FORMAT = Format("dmm", 3, "matcher", "train", earlier={1: {"redraws_ends": False}, 2: {}})
+# did not read the search's mean path, which weights of zero keep so.
+_EARLIER = {1: {"redraws_ends": False, "reads_mean_path": False}, 2: {"reads_mean_path": False}}
+FORMAT = Format("dmm", 3, "matcher", "train", _EARLIER)
 SHIPPED = Path(__file__).parents[2] / "resources" / "dmm.safetensors"
 
 
@@ -56,10 +58,12 @@ def write_model(model: Model, path: Path) -> None:
 def read_model(path: Path) -> Model:
     """Read a model, or say what is wrong with the file."""
     facts, tensors = FORMAT.read(path)
-    cells = group_of(tensors, "cells")
+    cells, weights = group_of(tensors, "cells"), group_of(tensors, "weights")
+    if not facts.pop("reads_mean_path", True) and facts.get("architecture") != "paper":
+        weights["proposed.weight"] = np.zeros((facts["hidden_size"], PASSING_FEATURES), np.float32)
     return Model(
         **facts,
-        weights=group_of(tensors, "weights"),
+        weights=weights,
         cells=CellVectors(**cells) if cells else None,
         unfinished=group_of(tensors, "unfinished"),
     )

@@ -12,7 +12,7 @@ from ...models.dmm.decoder import Encoding
 from ...models.dmm.net import DmmNet, DmmShape
 from ..base.arrays import Floats, Ints, Rows
 from ..base.kernels import kernel
-from ..learning.devices import load_weights, to_arrays, to_device
+from ..learning.devices import load_weights, to_device
 from .cell_vectors import Vectors
 from .forward_backward import as_floats, log_shares, piece_chances
 from .graphs import (
@@ -52,8 +52,7 @@ def build_net(model: Model) -> DmmNet:
     """Return a model's network. One without weights is untrained."""
     features = FIX_FEATURES, STRETCH_FEATURES, PASSING_FEATURES
     net = DmmNet(DmmShape(*features, model.hidden_size, "attention" not in model.without))
-    lacking = to_arrays({"proposed.weight": net.proposed.weight})  # in formats 1, 2
-    load_weights(net, model.weights and lacking | model.weights)
+    load_weights(net, model.weights)
     if "decoder" in model.without:  # it then corrects nothing, and can be skipped
         net.decoder.wish.weight.requires_grad_(False).zero_()
     return net.eval()

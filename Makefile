@@ -8,7 +8,7 @@ WITH_QGIS = $(filter .qgis/%,$(QGIS))
 OWN_JAVA = $(if $(shell java -version 2>&1 | grep -E 'version "(1[7-9]|2[0-9])'),,.java/bin/java)
 DESKTOP = scripts/desktop "$(QGIS)"
 
-.PHONY: demo engine test test-core test-ui test-windows lint zip bench pins stubs reference pretrain
+.PHONY: demo engine test test-core test-ui test-windows lint zip bench pins stubs reference pictures pretrain
 
 demo: engine $(WITH_QGIS)
 	.venv/bin/celltrail sample --out build/demo --overwrite
@@ -61,6 +61,12 @@ stubs: engine
 
 reference: engine
 	.venv/bin/python scripts/write_reference.py
+
+pictures: engine $(WITH_QGIS)
+	rm -rf build/town build/pictures
+	.venv/bin/celltrail sample --out build/town
+	$(DESKTOP) scripts/pictures.py build/town
+	.venv/bin/python scripts/shrink_pictures.py build/pictures docs/images
 
 pretrain: engine
 	.venv/bin/python -m celltrail.core.dmm.training.pretrain

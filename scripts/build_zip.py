@@ -9,7 +9,7 @@ ROOT = Path(__file__).resolve().parents[1]
 # With pyproject.toml, the plugin's folder is also what pip installs the engine from.
 CONTENTS = (
     *("metadata.txt", "LICENSE", "README.md", "pyproject.toml", "__init__.py", "plugin.py"),
-    *("py.typed", "__init__.pyi"),
+    *("py.typed", "__init__.pyi", "CHANGELOG.md", "docs/**/*.*"),
     *("core/**/*.py", "models/**/*.py", "ui/**/*.py", "resources/**/*.*"),
 )
 LIMIT_BYTES = 25_000_000  # of the QGIS plugin repository

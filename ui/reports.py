@@ -104,7 +104,7 @@ def _roles(table: str, roles: dict[str, list[str]]) -> str:
     return "; ".join(
         f"{labels.get(role, role)} = {' + '.join(columns)}"
         for role, columns in roles.items()
-        if columns
+        if columns and not (role == "time" and columns == roles.get("start"))  # said once
     )
 
 

@@ -1,4 +1,4 @@
-"""The largest inputs that the engine takes, as docs/inputs.md lists them."""
+"""The largest inputs that the engine takes, as docs/reference/limits.md lists them."""
 
 from .errors import InputError
 

@@ -80,6 +80,7 @@ READING = (
         "How to read a date such as 01/02/2024. Needed only if the dates leave it open.",
         choices=("day-first", "month-first"),
         advanced=True,
+        hint="Find from the data",
     ),
 )
 POSITIONS = Parameter(
@@ -89,6 +90,7 @@ POSITIONS = Parameter(
     "Whether the positions in the records are GPS fixes or towers. Judged from them if not given.",
     choices=("gps", "towers"),
     advanced=True,
+    hint="Find from the data",
 )
 THREADS = Parameter(
     "threads",

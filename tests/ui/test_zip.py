@@ -1,4 +1,5 @@
 import configparser
+import re
 import subprocess
 import sys
 import zipfile
@@ -21,6 +22,8 @@ def test_the_zip_meets_the_plugin_repositorys_rules(tmp_path):
 
     assert {file.parts[0] for file in files} == {"celltrail"}
     assert Path("celltrail/LICENSE") in files
+    linked = re.findall(r"\]\(([^)#]+)", (ROOT / "README.md").read_text(encoding="utf-8"))
+    assert {Path("celltrail", name) for name in linked} <= set(files)
     assert not [file for file in files if "tests" in file.parts or file.suffix in (".pyc", ".sh")]
     assert all(metadata["general"][key] for key in [*REQUIRED.split(), "homepage"])
     assert metadata["general"]["version"] == VERSION

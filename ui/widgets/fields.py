@@ -226,7 +226,7 @@ def _choice(parameter: Parameter) -> _Editor:
     box = QComboBox()
     box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     for choice in (*([] if parameter.default else [None]), *parameter.choices):
-        box.addItem(tr(PERIODS.get(choice or "", choice or "")), choice)
+        box.addItem(tr(PERIODS.get(choice, choice) if choice else parameter.hint), choice)
     return _Editor(
         box,
         box.currentIndexChanged,

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from qgis.gui import QgisInterface, QgsCollapsibleGroupBox
 from qgis.PyQt.QtCore import pyqtSignal
-from qgis.PyQt.QtWidgets import QFormLayout, QPushButton
+from qgis.PyQt.QtWidgets import QFormLayout, QPushButton, QWidget
 
 from ....core.parameters import ANNOTATE, TRAIN_POI
 from ...inputs.input_box import InputBox
 from ...state import Choices
 from ...translation import tr
-from ...widgets.basic import plain_label, row, saved_in, tool_button
+from ...widgets.basic import plain_label, row, saved_in, stack, tool_button
 from ...widgets.fields import Field
 from ..base import Page
 from .result import PlacesResult
@@ -53,15 +53,12 @@ class PlacesPage(Page):
         for name in ("threads", "out"):
             form.addRow(tr(ANNOTATE[name].label), Field(ANNOTATE[name], self.choices))
         settings.setCollapsed(True)
-        model = Field(ANNOTATE["model"], self.choices)
-        layout = QFormLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addRow(self.result)
-        for name in ("stays", "pois"):
-            layout.addRow(self.inputs[name])
-        layout.addRow(tr(ANNOTATE["model"].label), row(model, self.train_button))
-        for part in (settings, self._corrections, self.runner):
-            layout.addRow(part)
+        model, field = QWidget(), Field(ANNOTATE["model"], self.choices)
+        QFormLayout(model).addRow(tr(ANNOTATE["model"].label), row(field, self.train_button))
+        model.layout().setContentsMargins(0, 0, 0, 0)
+        # In a form, the result's wrapped text would lose its last lines.
+        inputs = self.inputs["stays"], self.inputs["pois"]
+        stack(self, self.result, *inputs, model, settings, self._corrections, self.runner)
 
     def _show_corrections(self) -> None:
         path = self._data.values.get("corrections", "")

@@ -53,6 +53,17 @@ class ForcedRoutes(NamedTuple):
     place: Tensor  # (junctions,), where each is in the flattened `padded`
 
 
+class Choices(NamedTuple):
+    """Choices that the decoder has made: how each route starts, and some later ones."""
+
+    junctions: Junctions
+    state: Tensor  # (junctions, size), the decoder's on the way to each
+    trip: Tensor  # (routes,)
+    first_choice: Tensor  # (routes,)
+    choice: Tensor  # (choices,)
+    junction: Tensor  # (choices,), where each was made
+
+
 class Memory(NamedTuple):
     """What the decoder is given of the encoder's work."""
 
@@ -101,7 +112,7 @@ class PaperNet(nn.Module):
 
     def forward(self, batch: FixBatch, cell_vectors: Tensor) -> Memory:
         """Encode the trips (Eq. 2). `cell_vectors` is (fixes, 64)."""
-        states = self.dropout(self.encoder(batch, cell_vectors))
+        states = self.dropout(self.encoder(batch, cell_vectors, cell_vectors.new_zeros(())))
         ends = states[batch.sequences[:, 0]], states[batch.sequences[:, -1]]
         return Memory(self.key(states), torch.tanh(self.begin(torch.cat(ends, 1))))
 
@@ -127,6 +138,12 @@ class PaperNet(nn.Module):
         states = self.dropout(states.flatten(0, 1).index_select(0, forced.place))
         later = _chosen(self._logits(memory, states, forced.junctions), forced.choice)
         return torch.cat([first, later])
+
+    def log_chances(self, memory: Memory, starts: Junctions, made: Choices) -> Tensor:
+        """Return the log-probability of choices, (routes + choices,), each from its own state."""
+        first = _chosen(self.start_logits(memory, starts)[made.trip], made.first_choice)
+        logits = self.step(memory, made.state, made.junctions)[0]
+        return torch.cat([first, _chosen(logits[made.junction], made.choice)])
 
     def _logits(self, memory: Memory, state: Tensor, at: Junctions) -> Tensor:
         mixed = self.own(torch.cat([state, at.situation], 1))

@@ -1,7 +1,7 @@
 """Leading the decoder through the roads: along a given route, or wherever it chooses to go."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import torch
@@ -10,13 +10,14 @@ from torch import Tensor
 from ....models.dmm.paper import (
     OPTIONS,
     START_ROWS,
+    Choices,
     FixBatch,
     ForcedRoutes,
     Junctions,
     Memory,
     PaperNet,
 )
-from ...base.arrays import Bools, Ints, Rows, owners_of, starts_of
+from ...base.arrays import Bools, Floats, Ints, Rows, owners_of, starts_of
 from ...base.buffers import appended
 from ...base.kernels import kernel
 from ...learning.devices import to_device
@@ -29,6 +30,7 @@ from .sequences import Sequences
 
 # A route is lost if it reaches no new fix within so many times the way there, and so much more.
 _LOST_WINDING, _LOST_M = 2.5, 2000.0
+_ALIKE_M = 1000.0  # a route that has strayed so much further sees a junction anew
 
 
 class Routes(NamedTuple):
@@ -37,6 +39,22 @@ class Routes(NamedTuple):
     sequence: Ints
     start: Ints
     entry: Ints
+
+
+class Drawn(NamedTuple):
+    """Routes, and how the decoder came to them. There is a junction at the end of each link."""
+
+    routes: Routes
+    first_choice: Ints  # (routes,)
+    choice: Ints  # (junctions,), or -1 where a route was lost
+    visit: Ints  # (junctions,), a row of `visits`
+    visits: "Visits"
+
+    def choices(self, junction: Ints) -> Choices:
+        """Return the tensors that put each start, and these junctions, to the decoder again."""
+        visit, place = np.unique(self.visit[junction], return_inverse=True)
+        arrays = self.routes.sequence, self.first_choice, self.choice[junction], place
+        return Choices(*self.visits.inputs(visit), *map(torch.from_numpy, arrays))
 
 
 class Aligned(NamedTuple):
@@ -99,32 +117,85 @@ class Decoding:
         return ForcedRoutes(_tensors(views), *map(torch.from_numpy, arrays))
 
     @torch.no_grad()
-    def draw(self, net: PaperNet, memory: Memory, starts: Junctions, choose: "Chooser") -> Routes:
+    def draw(self, net: PaperNet, memory: Memory, starts: Junctions, choose: "Chooser") -> Drawn:
         """Let the decoder drive `choose.routes` routes for each sequence that it can start."""
         can_start = self._starts.allowed.reshape(len(self.sequences.trip), -1).any(1)
         route = np.flatnonzero(np.repeat(can_start, choose.routes))
         sequence, fronts = route // choose.routes, new_fronts(len(route))
-        own = torch.from_numpy(sequence).to(memory.keys.device)
-        choice = choose(net.start_logits(memory, starts)[own], route, 0)
-        entry = self._starts.entry.reshape(-1, STARTS)[sequence, choice]
-        state = memory.first_state[own]
-        going, steps = np.arange(len(route)), [(route[:0], entry[:0])]
+        first_choice = choose(net.start_logits(memory, starts).cpu().numpy()[sequence], route, 0)
+        entry = self._starts.entry.reshape(-1, STARTS)[sequence, first_choice]
+        visits = Visits(self._roads, self._trips, net, memory)
+        going, visit = np.arange(len(route)), cast(Ints, sequence)
+        steps: list[tuple[Ints, ...]] = [(route[:0],) * 4]
         while len(going):
-            steps.append((going, entry))
-            views, is_lost = _drive(self._roads, self._trips, sequence[going], fronts, entry)
-            logits, state = net.step(memory, state, to_device(_tensors(views), state.device))
-            choice = choose(logits, route[going], len(steps) - 1)
+            is_lost = _drive(self._roads, self._trips, sequence[going], fronts, entry)
+            visit = visits.arrive(sequence[going], fronts, visit)
+            choice = choose(visits.table["logits"][visit], route[going], len(steps))
+            choice[is_lost] = -1
+            steps.append((going, entry, visit, choice))
             on = np.flatnonzero((choice < OPTIONS) & ~is_lost)
-            going, fronts, state = going[on], fronts.take(on), state[torch.from_numpy(on)]
-            entry, fronts["turn"] = views.entry[on, choice[on]], views.turn[on, choice[on]]
-        owner, entry = map(np.concatenate, zip(*steps, strict=True))
-        return Routes(
-            sequence, starts_of(np.bincount(owner)), entry[np.argsort(owner, kind="stable")]
-        )
+            going, fronts, visit, choice = going[on], fronts.take(on), visit[on], choice[on]
+            entry, fronts["turn"] = (visits.table[own][visit, choice] for own in ("entry", "turn"))
+        owner, entry, visit, choice = map(np.concatenate, zip(*steps, strict=True))
+        order = np.argsort(owner, kind="stable")
+        routes = Routes(sequence, starts_of(np.bincount(owner)), entry[order])
+        return Drawn(routes, first_choice, choice[order], visit[order], visits)
 
     def aligned(self, routes: Routes) -> Aligned:
         """Find where each route passes its fixes, and cut off what lies beyond them."""
         return _align_all(self._roads, self._trips, routes)
+
+
+class Visits:
+    """The junctions that the decoder has rated. Routes that come to one alike share its rating.
+
+    A trip's routes mostly run together, so this saves four in five of the decoder's steps.
+    """
+
+    def __init__(self, roads: Roads, trips: _Trips, net: PaperNet, memory: Memory) -> None:
+        self._roads, self._trips, self._net, self._memory = roads, trips, net, memory
+        first_state = memory.first_state.cpu().numpy()
+        columns = [
+            ("logits", "f4", OPTIONS + 1),
+            ("state", "f4", first_state.shape[1]),
+            ("entry", "i8", OPTIONS),
+            ("turn", "i8", OPTIONS),
+            ("before", "i8"),
+        ]
+        self.table = np.zeros(len(first_state), columns)  # it begins with each sequence's start
+        self.table["state"], self._starts = first_state, len(first_state)
+        self._rows: dict[bytes, int] = {}
+        self._views = [new_views(self._starts)]
+
+    def arrive(self, sequence: Ints, fronts: Rows, before: Ints) -> Ints:
+        """Return the row of the junction at each front, given the row that its route comes from."""
+        rows, count = self._rows, self._starts + len(self._rows)
+        stalled = (fronts["stalled_m"] // _ALIKE_M).astype(np.int64)
+        own = (fronts[name] for name in ("piece", "turn", "ahead", "reached"))
+        keys = np.column_stack([sequence, stalled, *own])
+        names = keys.view(f"V{keys.strides[0]}").ravel().tolist()
+        row = np.array([rows.setdefault(name, self._starts + len(rows)) for name in names])
+        new = np.flatnonzero(row > np.maximum.accumulate(np.r_[count - 1, row[:-1]]))
+        if len(new):
+            views = _view_fronts(self._roads, self._trips, sequence[new], fronts.take(new))
+            self._rate(views, before[new], count)
+        return row
+
+    def inputs(self, rows: Ints) -> tuple[Junctions, Tensor]:
+        """Return what the decoder saw at these rows, and its states on the way to them."""
+        views = Views(*(np.concatenate(own)[rows] for own in zip(*self._views, strict=True)))
+        return _tensors(views), torch.from_numpy(self.table["state"][self.table["before"][rows]])
+
+    def _rate(self, views: Views, before: Ints, first: int) -> None:
+        end, device = first + len(before), self._memory.keys.device
+        if end > len(self.table):
+            self.table = np.resize(self.table, 2 * end)
+        state = torch.from_numpy(self.table["state"][before]).to(device)
+        rated = self._net.step(self._memory, state, to_device(_tensors(views), device))
+        rows = self.table[first:end]
+        rows["logits"], rows["state"] = (own.cpu().numpy() for own in rated)
+        rows["entry"], rows["turn"], rows["before"] = views.entry, views.turn, before
+        self._views.append(views)
 
 
 class Chooser(NamedTuple):
@@ -134,9 +205,9 @@ class Chooser(NamedTuple):
     temperature: float
     is_even: bool  # the routes share out the probability evenly, and not at random
 
-    def __call__(self, logits: Tensor, route: Ints, step: int) -> Ints:
+    def __call__(self, logits: Floats, route: Ints, step: int) -> Ints:
         """Choose an option in each row of logits."""
-        reached = (logits / self.temperature).softmax(1).cumsum(1).cpu().numpy()
+        reached = np.exp((logits - logits.max(1, keepdims=True)) / self.temperature).cumsum(1)
         if self.is_even:
             uniforms = even_uniforms(route % self.routes, step, self.routes)
         else:
@@ -183,18 +254,23 @@ def _view_routes(roads: Roads, trips: _Trips, routes: Routes) -> tuple[Views, In
 
 
 @kernel
-def _drive(
-    roads: Roads, trips: _Trips, sequence: Ints, fronts: Rows, entry: Ints
-) -> tuple[Views, Bools]:
-    """Drive one link of each route. Return the junctions there, and which routes are lost."""
-    views, is_lost = new_views(len(fronts)), np.empty(len(fronts), np.bool_)
+def _drive(roads: Roads, trips: _Trips, sequence: Ints, fronts: Rows, entry: Ints) -> Bools:
+    """Drive one link of each route, and tell which routes are lost."""
+    is_lost = np.empty(len(fronts), np.bool_)
     for n, front in enumerate(fronts):
-        first = trips.start[sequence[n]]
-        fixes = trips.fixes[first : trips.start[sequence[n] + 1]]
+        fixes = trips.fixes[trips.start[sequence[n]] : trips.start[sequence[n] + 1]]
         drive_link(roads.pieces, fixes, front, entry[n])
-        view_junction(roads, fixes, first, front, views, n)
         is_lost[n] = front.stalled_m > _LOST_WINDING * _way_m(fixes, front) + _LOST_M
-    return views, is_lost
+    return is_lost
+
+
+@kernel
+def _view_fronts(roads: Roads, trips: _Trips, sequence: Ints, fronts: Rows) -> Views:
+    views = new_views(len(fronts))
+    for n, front in enumerate(fronts):
+        first, end = trips.start[sequence[n]], trips.start[sequence[n] + 1]
+        view_junction(roads, trips.fixes[first:end], first, front, views, n)
+    return views
 
 
 @kernel

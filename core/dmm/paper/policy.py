@@ -58,7 +58,7 @@ class PaperPolicy:
         """Draw some routes for each sequence, and keep the one that agrees best with the rest."""
         decoding = Decoding(self.roads, sequences)
         prompt = to_device(decoding.prompt(), self.device)
-        routes = decoding.draw(self.net, self.encode(prompt), prompt.starts, _CHOOSER)
+        routes = decoding.draw(self.net, self.encode(prompt), prompt.starts, _CHOOSER).routes
         drawn = decoding.aligned(routes)
         best, chance = _consensus(drawn, _CHOOSER.routes)
         sizes = np.diff(drawn.start)[best]

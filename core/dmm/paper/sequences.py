@@ -1,9 +1,10 @@
 """Sequences: the fixes that the paper's model reads, and in training its label."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...base.arrays import Bools, Ints, Rows, ranges_of, starts_of
 from ...base.buffers import appended
@@ -26,7 +27,7 @@ class Sequences(NamedTuple):
     trip: Ints
     fixes: Fixes
     inputs: Rows
-    label: Ints  # pieces, in the order driven
+    label: NDArray[Any]  # its pieces in the order driven; or, to refine on, its line's vertices
 
     @classmethod
     def joined(cls, parts: Sequence["Sequences"]) -> "Sequences":

@@ -143,15 +143,25 @@ class Objective(NamedTuple):
 
 
 class Episodes(NamedTuple):
-    """Routes that a policy has drawn. All shapes begin with (trips, samples)."""
+    """What a policy has drawn. All shapes begin with (trips, samples), or with that of `state`."""
 
     log_likelihood: Tensor
     by_reference: Tensor  # the same
     measures: Measures
+    state: Tensor | None = None  # (episodes,): a number for where each begins
+
+    def advantage(self, gain: Tensor) -> Tensor:
+        """Return each gain less its baseline: the mean of the episodes that begin alike."""
+        if self.state is None:
+            return gain - gain.mean(1, keepdim=True)
+        means = torch.zeros_like(gain).scatter_reduce(
+            0, self.state, gain, "mean", include_self=False
+        )
+        return gain - means[self.state]
 
 
 class ReinforceLearner(Learner[AnyPolicy, AnyBatch]):
-    """Learns by REINFORCE, with the mean of each trip's routes as the baseline."""
+    """Learns by REINFORCE."""
 
     metric = "validation_reward"
 
@@ -173,10 +183,11 @@ class ReinforceLearner(Learner[AnyPolicy, AnyBatch]):
 
     def loss(self, batch: AnyBatch) -> tuple[Tensor, dict[str, Tensor]]:
         """Return the loss whose gradient is minus Eq. 10, and the mean of each of its rewards."""
-        objective, (now, at_start, measures) = self.objective, self.play(batch)
+        objective, episodes = self.objective, self.play(batch)
+        now, at_start, measures, _ = episodes
         moved = (now.detach() - at_start) / measures.observed[..., 0]
         gain = objective.total(measures) - objective.kl_penalty * moved
-        loss = -((gain - gain.mean(1, keepdim=True)) * now).mean()
+        loss = -(episodes.advantage(gain) * now).mean()
         rewards = rewards_of(measures.terms, measures.observed, objective.weights.road)
         return loss, {f"{name}_reward": value.mean() for name, value in rewards._asdict().items()}
 

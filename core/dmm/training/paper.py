@@ -8,10 +8,12 @@ import torch
 from scipy.spatial import KDTree
 from torch import Tensor
 
-from ....models.dmm.paper import BEHIND, ROAD_SIZE, ForcedRoutes, Memory, PaperNet
+from ....models.dmm.paper import ROAD_SIZE, ForcedRoutes
 from ...base.arrays import Bools, Floats, Ints, owners_of
 from ...evaluation.labelled import LabelledTrips
-from ...evaluation.scores import Scores, f1_of, totals
+from ...evaluation.lines import Lines
+from ...evaluation.overlap import shares_on
+from ...evaluation.scores import Scores, totals
 from ...inputs.towers import Cells
 from ...learning.devices import to_arrays, to_device
 from ...roads.classes import RANKS
@@ -19,6 +21,7 @@ from ...roads.network import Network
 from ..cell_vectors import look_up
 from ..graphs import TERMS
 from ..model_file import Model
+from ..paper.credit import credit_forks
 from ..paper.decoding import Aligned, Chooser, Decoding, Prompt
 from ..paper.junctions import MAIN_RANK, road_keys
 from ..paper.policy import PaperPolicy, build_net, first_passes, keys_of
@@ -39,7 +42,6 @@ from .trainer import StepOptions
 
 _MOST_ROADS = 100_000  # with a vector. Each step of the optimizer visits them all
 _HIDDEN_ROADS = 0.2  # the share of junctions whose roads get no vector, as on another map
-_CREDIT_M = 1500.0  # a choice answers e times less for what happens so much further on
 
 
 class PaperTraining:
@@ -66,10 +68,7 @@ class PaperTraining:
                 ]
             )
         route_trip, size, count = np.concatenate(trip), np.concatenate(sizes), len(labelled.user_id)
-        is_whole = (np.bincount(route_trip, minlength=count) == 1) & (
-            np.bincount(sequences.trip, minlength=count) == 1
-        )
-        kept = is_whole[route_trip] & (size > 0)
+        kept = _is_whole(sequences, route_trip, count)[route_trip] & (size > 0)
         sequences = sequences.take(np.searchsorted(sequences.trip, route_trip[kept]))
         sequences.sizes[:, 1] = size[kept]
         return sequences._replace(
@@ -79,8 +78,14 @@ class PaperTraining:
     held_out = examples
 
     def rewarded(self, trips: LabelledTrips) -> Sequences:
-        """Return trips to refine on: those with labels, or all if none has any."""
-        return self.examples(trips) if len(trips.true.owner) else self._reader.read(trips.trips)[0]
+        """Return trips to refine on: those that are one line, or all if none has a label."""
+        sequences, true, count = self._reader.read(trips.trips)[0], trips.true, len(trips.user_id)
+        if len(true.owner):
+            is_whole = _is_whole(sequences, true.owner, count)
+            sequences = sequences.take(np.flatnonzero(is_whole[sequences.trip]))
+            true = true.of_owners(sequences.trip)
+            sequences.sizes[:, 1] = np.diff(true.start)
+        return sequences._replace(label=true.xy)
 
     def supervised(self, model: Model, dropout: float) -> "PaperSupervised":
         """Return the learner of labels."""
@@ -95,6 +100,12 @@ class PaperTraining:
         return PaperPolicy(
             model, look_up(model.cells, *self._cells).values, self._device, self._proposer.network
         )
+
+
+def _is_whole(sequences: Sequences, route_trip: Ints, count: int) -> Bools:
+    """Tell which of so many trips have one sequence, and one route for a label."""
+    routes, own = (np.bincount(trip, minlength=count) for trip in (route_trip, sequences.trip))
+    return np.asarray((routes == 1) & (own == 1))
 
 
 def with_roads(model: Model, network: Network, cells: Cells, used: Bools) -> Model:
@@ -152,44 +163,42 @@ class PaperSupervised(Learner[PaperPolicy, LabelledBatch]):
 class PaperReinforce(ReinforceLearner[PaperPolicy, Decoding]):
     """Learns from routes that the decoder drives on its own."""
 
+    def __init__(
+        self, model: Model, policy: PaperPolicy, reference: PaperPolicy, objective: Objective
+    ) -> None:
+        super().__init__(model, policy, reference, objective)
+        self.routes_per_trip = 2  # in time, because a trip's routes share most of their steps
+
     def prepare(self, sequences: Sequences) -> Decoding:
         """Put the sequences on the roads. Their tensors depend on the routes that are drawn."""
         return Decoding(self.policy.roads, sequences)
 
     def play(self, decoding: Decoding) -> Episodes:
-        """Draw routes. The choices on the way to each fix make an episode of their own."""
+        """Draw routes. Each start is an episode, and so is each choice where routes part."""
         policy, reference, count = self.policy, self.reference, self.objective.samples
         prompt = to_device(decoding.prompt(), policy.device)
         memory = policy.encode(prompt)
-        routes = decoding.draw(
-            policy.net, memory, prompt.starts, Chooser(count, 1.0, is_even=False)
-        )
-        forced, start = decoding.forced(routes), decoding.sequences.fix_start()
-        fix = np.r_[start[routes.sequence], forced.junctions.window[:, BEHIND]]
-        sample = np.r_[: len(routes.sequence), owners_of(routes.start)] % count
-        episode, forced = (
-            torch.tensor(fix * count + sample, device=policy.device),
-            to_device(forced, policy.device),
-        )
-
-        def log_likelihood(net: PaperNet, memory: Memory) -> Tensor:
-            each = net.log_likelihood(memory, prompt.starts, forced)
-            return each.new_zeros(start[-1] * count).index_add(0, episode, each).view(-1, count)
-
+        drawn = decoding.draw(policy.net, memory, prompt.starts, Chooser(count, 1.0, is_even=False))
+        aligned = decoding.aligned(drawn.routes)
+        shares = _shares(policy, decoding.sequences, aligned)
+        forks = credit_forks(policy.roads.pieces, drawn.routes, aligned, shares)
+        made = to_device(drawn.choices(forks.junction), policy.device)
         with torch.no_grad():
-            at_start = log_likelihood(reference.net, reference.encode(prompt))
-        measures = _credited(policy, decoding, decoding.aligned(routes), count)
+            at_start = reference.net.log_chances(reference.encode(prompt), prompt.starts, made)
+        measures = _measures(decoding.sequences, forks.sequence, forks.sums.clip(0))
         tensors = (torch.tensor(own, dtype=torch.float32, device=policy.device) for own in measures)
-        return Episodes(log_likelihood(policy.net, memory), at_start, Measures(*tensors))
+        return Episodes(
+            policy.net.log_chances(memory, prompt.starts, made),
+            at_start,
+            Measures(*tensors),
+            torch.tensor(forks.state, device=policy.device),
+        )
 
     def measure(self, policy: PaperPolicy, sequences: Sequences) -> Measures:
         """Measure the routes that a policy returns."""
-        routes, start = policy.predict(sequences).routes, sequences.fix_start()
-        return Measures(
-            np.add.reduceat(_terms(policy, sequences, routes), routes.start[:-1]),
-            observed_of(start, sequences.fixes)[routes.sequence],
-            f1_of(*_overlap(policy, sequences, routes)[1]),
-        )
+        routes = policy.predict(sequences).routes
+        sums = np.add.reduceat(_shares(policy, sequences, routes), routes.start[:-1])
+        return _measures(sequences, routes.sequence, sums)
 
     def reliability(self, sequences: Sequences) -> Reliability:
         """Return how sure the policy is of its routes' pieces, and how right."""
@@ -201,52 +210,29 @@ def _reliability(policy: PaperPolicy, sequences: Sequences) -> Reliability:
     return Reliability(chance, _overlap(policy, sequences, routes)[0], routes.pieces["length_m"])
 
 
-def _terms(policy: PaperPolicy, sequences: Sequences, routes: Aligned) -> Floats:
-    first_fix = sequences.fix_start()[routes.sequence]
-    return piece_terms(policy.network, sequences.fixes, first_fix, routes.start, routes.pieces)
+def _shares(policy: PaperPolicy, sequences: Sequences, routes: Aligned) -> Floats:
+    """Return each piece's terms, its length, and how much of that is along the label's line."""
+    first_fix, pieces = sequences.fix_start()[routes.sequence], routes.pieces
+    terms = piece_terms(policy.network, sequences.fixes, first_fix, routes.start, pieces)
+    sequence = routes.sequence[owners_of(routes.start)]
+    _, own, same = np.unique(keys_of(sequence, pieces["piece"]), True, True)
+    piece = policy.roads.pieces.piece.take(pieces["piece"][own])
+    ends = piece["x"], piece["y"], piece["x"] + piece["dx"], piece["y"] + piece["dy"]
+    chords = Lines(sequence[own], 2 * np.arange(len(own) + 1), np.column_stack(ends).reshape(-1, 2))
+    right = shares_on(chords, _lines(sequences))[same] * first_passes(routes)
+    return np.column_stack([terms, pieces["length_m"], right * pieces["length_m"]])
 
 
-def _credited(policy: PaperPolicy, decoding: Decoding, routes: Aligned, count: int) -> Measures:
-    """Measure, (fixes, samples), a route that is the sample's from that fix on for a while.
-
-    Elsewhere it is the mean of the samples. One reward for a whole route would blame each of a
-    hundred choices for the mistakes of all the others.
-    """
-    sequences, route = decoding.sequences, owners_of(routes.start)
-    start, sums = sequences.fix_start(), np.zeros((len(sequences.fixes), count, TERMS + 2))
-    wrong_m = routes.pieces["length_m"] * (1 - _overlap(policy, sequences, routes)[0])
-    own = np.column_stack([_terms(policy, sequences, routes), wrong_m])
-    np.add.at(sums[..., :-1], (_next_fix(start, routes), route % count), own)
-    true_m: Floats = np.zeros(len(sequences.trip))
-    if len(sequences.label):
-        label = decoding.aligned(decoding.labels())
-        sequence, length_m = owners_of(label.start), label.pieces["length_m"]
-        wanted = keys_of(
-            count * sequence[:, None] + np.arange(count), label.pieces["piece"][:, None]
-        )
-        driven = keys_of(count * routes.sequence[route] + route % count, routes.pieces["piece"])
-        np.add.at(
-            sums[..., -1], _next_fix(start, label), length_m[:, None] * np.isin(wanted, driven)
-        )
-        true_m = np.bincount(sequence, length_m).astype(float)
-
-    mean, sequence = sums.mean(1, keepdims=True), owners_of(start)
-    at = sequences.fixes["x"] + 1j * sequences.fixes["y"].astype(float)
-    discount = np.exp(-abs(np.diff(at)) / _CREDIT_M) * (np.diff(sequence) == 0)
-    sums -= mean
-    for k in np.flatnonzero(discount)[::-1]:
-        sums[k] += discount[k] * sums[k + 1]
-    sums = (sums + np.add.reduceat(mean, start[:-1])[sequence]).clip(0)
-    wrong_m, right_m = sums[..., -2], sums[..., -1]
-    overlap = 2 * right_m / (right_m + wrong_m + true_m[sequence, None] + 1)
-    return Measures(sums[..., :TERMS], observed_of(start, sequences.fixes)[sequence, None], overlap)
+def _measures(sequences: Sequences, sequence: Ints, sums: Floats) -> Measures:
+    """Measure routes by the sums of their `_shares`, given the sequence of each."""
+    observed = observed_of(sequences.fix_start(), sequences.fixes)[sequence]
+    length_m, right_m = sums[:, TERMS:].T
+    overlap = 2 * right_m / (length_m + _lines(sequences).lengths_m()[sequence] + 1)
+    return Measures(sums[:, :TERMS], observed, overlap)
 
 
-def _next_fix(start: Ints, routes: Aligned) -> Ints:
-    """Return the fix that each piece leads to, given the flat layout of the fixes."""
-    passed = np.roll(routes.pieces["seen"], 1)
-    passed[routes.start[:-1]] = 0
-    return np.asarray(start[routes.sequence][owners_of(routes.start)] + passed)
+def _lines(sequences: Sequences) -> Lines:
+    return Lines(np.arange(len(sequences.trip)), sequences.label_start(), sequences.label)
 
 
 def _overlap(policy: PaperPolicy, sequences: Sequences, routes: Aligned) -> tuple[Floats, Scores]:

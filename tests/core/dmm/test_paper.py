@@ -7,7 +7,8 @@ import pytest
 import torch
 
 from celltrail.core.dmm.model_file import Model, write_model
-from celltrail.core.dmm.paper.decoding import Chooser, Decoding
+from celltrail.core.dmm.paper.credit import credit_forks
+from celltrail.core.dmm.paper.decoding import Chooser, Decoding, Routes
 from celltrail.core.dmm.paper.junctions import road_keys
 from celltrail.core.dmm.paper.policy import PaperPolicy
 from celltrail.core.dmm.paper.sequences import SequenceReader
@@ -32,7 +33,7 @@ def untrained(sketch, points):
         segmenter = TripSegmenter(records.info, settings.stay_options, Coverage.of_table(*cells))
         trips = segmenter.segment(next(records.batches(100))).trips
     model, vectors = with_roads(Model(16, "paper"), network, *cells), np.zeros((99, 64), np.float32)
-    sequences = SequenceReader(network, *cells).read(trips)[0]
+    sequences = SequenceReader(network, *cells).read(trips)[0]._replace(label=np.zeros((0, 2)))
     return model, lambda: PaperPolicy(model, vectors, CPU, network), sequences
 
 
@@ -44,7 +45,7 @@ def spur(sketch):
 
 
 @torch.no_grad()
-def test_routes_are_drawn_as_often_as_teacher_forcing_says(spur):
+def test_routes_are_drawn_as_often_as_their_choices_and_teacher_forcing_say(spur):
     _, new_policy, sequences = untrained(spur, [(100, 0), (1900, 0)])
     policy, count = new_policy(), 3000
     for parameter in policy.net.parameters():
@@ -52,13 +53,37 @@ def test_routes_are_drawn_as_often_as_teacher_forcing_says(spur):
     decoding = Decoding(policy.roads, sequences)
     prompt = decoding.prompt()
     memory = policy.encode(prompt)
-    routes = decoding.draw(policy.net, memory, prompt.starts, Chooser(count, 1.0, is_even=False))
-    each = policy.net.log_likelihood(memory, prompt.starts, decoding.forced(routes)).numpy()
-    chance = np.exp(each[:count] + np.add.reduceat(each[count:], routes.start[:-1]))
-    drawn = [tuple(own) for own in np.split(routes.entry, routes.start[1:-1])]
-    commonest = sorted(set(drawn), key=drawn.count)[-3:]
-    for route in commonest:
-        assert drawn.count(route) / count == pytest.approx(chance[drawn.index(route)], rel=0.25)
+    drawn = decoding.draw(policy.net, memory, prompt.starts, Chooser(count, 1.0, is_even=False))
+    routes, made = drawn.routes, drawn.choices(np.arange(len(drawn.choice)))
+    paths = [tuple(own) for own in np.split(routes.entry, routes.start[1:-1])]
+    for each in (
+        policy.net.log_likelihood(memory, prompt.starts, decoding.forced(routes)).numpy(),
+        policy.net.log_chances(memory, prompt.starts, made).numpy(),
+    ):
+        chance = np.exp(each[:count] + np.add.reduceat(each[count:], routes.start[:-1]))
+        for path in sorted(set(paths), key=paths.count)[-3:]:
+            assert paths.count(path) / count == pytest.approx(chance[paths.index(path)], rel=0.25)
+    assert len(made.state) < len(made.choice) / 20  # the routes share their junctions
+
+
+def test_a_choice_answers_only_for_the_way_to_where_the_routes_meet(sketch):
+    """Two bypasses in a row, 400 and 800 m longer. One route takes both, and the other neither."""
+    sketch.way(*((x, 0) for x in (0, 500, 1000, 1500, 2000, 2500)), oneway="yes")
+    sketch.way((500, 0), (500, 200), (1000, 200), (1000, 0), oneway="yes")
+    sketch.way((1500, 0), (1500, 400), (2000, 400), (2000, 0), oneway="yes")
+    _, new_policy, sequences = untrained(sketch, [(100, 0), (2400, 0)])
+    roads = new_policy().roads
+    entry = np.flatnonzero(roads.pieces.from_m == 0)
+    first = roads.pieces.piece[entry]
+    turns_off = abs(first["dy"]) > abs(first["dx"])
+    main, bypass = (entry[own][np.argsort(first["x"][own])] for own in (~turns_off, turns_off))
+    long_way = [main[0], bypass[0], main[2], bypass[1], main[4]]
+    routes = Routes(np.zeros(2, int), np.array([0, 5, 10]), np.r_[main, long_way])
+    aligned = Decoding(roads, sequences).aligned(routes)
+    forks = credit_forks(roads.pieces, routes, aligned, aligned.pieces["length_m"][:, None])
+    assert forks.junction.tolist() == [0, 2, 5, 7]
+    longer_m = forks.sums[:, 0] - aligned.pieces["length_m"].sum() / 2
+    assert longer_m == pytest.approx([0, 0, -200, -400, 200, 400], abs=3)
 
 
 def test_an_untrained_decoder_loses_the_trip_and_begins_again(sketch, tmp_path):

@@ -13,14 +13,17 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from ..base import limits
-from ..base.arrays import Bools, Floats, Ints, ranges_of, starts_of
+from ..base.arrays import Bools, Floats, Ints, Rows, ranges_of, starts_of
 from ..base.errors import InputError
 from ..base.options import RecordSource
 from ..tables.calls import by_phone
-from ..tables.database import literal, open_database
+from ..tables.database import open_database, private_folder
 from ..tables.positions import Positions
 from ..tables.readings import note_positions
 from ..tables.roles import Roles, assign, file_is_user, missing
@@ -30,6 +33,7 @@ from ..tables.times import Times, check_clock, to_utc, zone, zone_at
 from ..tables.values import identifier
 from .cell_keys import Key
 from .record_locations import OUT_OF_SERVICE, UNKNOWN_CELL, OwnPositions, TowerCells, choose_locator
+from .sorted_rows import SortedRows
 from .towers import Cells
 
 _log = logging.getLogger(__name__)
@@ -38,6 +42,10 @@ _log = logging.getLogger(__name__)
 _NATURAL = r"""regexp_replace(regexp_replace(track_id, '\d+', '0000000000\0', 'g'),
     '0*(\d{10,})', '\1', 'g')"""
 NIGHT_S = 2 * 3600  # a longer silence across midnight is no part of one trip
+_DRAWN_RECORDS = 100_000  # are read at once, from all over the file
+_IDS = 10_000  # are held as Python's texts at once
+_OF_CELLS = [("time_s", "f8"), ("cell", "i4")]
+_OF_GPS = [("time_s", "f8"), ("lon", "f8"), ("lat", "f8")]
 _SAMPLE_PER_CELL = 200  # records: more teach a cell next to nothing
 _SAMPLE_RECORDS = 500_000, 4_000_000  # at least and at most
 
@@ -93,9 +101,10 @@ class Batch:
 
 def sample_keys(track_id: pa.Array) -> Floats:
     """Return a number from 0 to 1 for each id: the first 52 bits of its MD5."""
-    texts = (text.encode() for text in track_id.to_pylist())
+    slices = (track_id[at : at + _IDS].to_pylist() for at in range(0, len(track_id), _IDS))
+    texts = (text.encode() for own in slices for text in own)
     digests = (hashlib.md5(text, usedforsecurity=False).hexdigest() for text in texts)
-    return np.array([int(digest[:13], 16) / 2**52 for digest in digests])
+    return np.fromiter((int(digest[:13], 16) / 2**52 for digest in digests), float, len(track_id))
 
 
 def sample_share(rows: int, used: Bools) -> float:
@@ -148,6 +157,9 @@ def open_records(source: RecordSource, scratch: Path | None = None) -> Iterator[
         _log.info(
             "Kept %d of %d records; set aside %s", records.kept, records.rows, records.set_aside
         )
+        if records.is_large:
+            _ = records.info  # which is the last to need the database
+            database.close()  # so that its memory is free for the work on the records
         yield records
 
 
@@ -200,13 +212,13 @@ class Records:
         if source.keeps_unlisted and isinstance(locator, TowerCells):
             self._located = locator.with_unlisted(self._located, share_of and share_of.cells)
         rows = f"(SELECT *, {seconds} AS clock_s, clock_s AS time_s FROM {self._located})"  # nosec B608
+        self.cells: Cells | None = locator.cells
         self.set_aside = self._keep(
             to_utc(self._database, rows, options.file_timezone or self.timezone)
             if any_local
             else rows
         )
-        self.kept: int = self.rows - sum(self.set_aside.values())
-        self.cells: Cells | None = locator.cells
+        self.kept: int = self._sorted.kept
         self.towers_set_aside, self.positions = locator.set_aside, locator.positions
 
         def most(*reasons: str, rows: int = 0) -> bool:
@@ -248,73 +260,68 @@ class Records:
         return self.cells
 
     def _keep(self, rows: str) -> dict[str, int]:
-        """Make the tables `tracks` and `kept`, and count the other rows by reason."""
-        shared = """SELECT 1 FROM given WHERE track_id IS NOT NULL
-            GROUP BY track_id HAVING min(user_id) != max(user_id) LIMIT 1"""
-        if self._share_of:
-            self._per_user = self._share_of.per_user
-        else:
-            self._per_user = self.cut and bool(self._table.query(shared))
+        """Sort the usable rows into their tracks, and count the others by reason."""
+        query = self._table.query
+        query("CREATE TABLE ids AS SELECT DISTINCT track_id, user_id FROM given")
+        shared = """SELECT 1 FROM ids WHERE track_id IS NOT NULL
+            GROUP BY track_id HAVING count(user_id) > 1 LIMIT 1"""
+        share_of = self._share_of
+        self._per_user = share_of.per_user if share_of else self.cut and bool(query(shared))
         track_id = "user_id || '/' || track_id" if self._per_user else "track_id"
-        counts = self._table.query(f"""
+        query(f"""
             CREATE TABLE tracks AS SELECT track_id, user_id,
-                row_number() OVER (ORDER BY {_NATURAL}, track_id) AS track
-            FROM (SELECT {track_id} AS track_id, min(user_id) AS user_id FROM given GROUP BY 1)
+                (row_number() OVER (ORDER BY {_NATURAL}, track_id) - 1)::INTEGER AS track
+            FROM (SELECT {track_id} AS track_id, min(user_id) AS user_id FROM ids GROUP BY 1)
             WHERE track_id IS NOT NULL;
+            DROP TABLE ids;
 
-            CREATE VIEW judged AS SELECT track, time_s, cell, lon, lat, CASE
-                WHEN track IS NULL THEN 'no id'
+            CREATE VIEW judged AS SELECT track_id, time_s, cell::INTEGER AS cell, lon, lat, CASE
+                WHEN track_id IS NULL THEN 'no id'
                 WHEN NOT has_time THEN 'no time'
                 WHEN clock_s IS NULL THEN 'unreadable time'
                 WHEN time_s IS NULL THEN 'time repeated or skipped by a clock change'
                 ELSE unplaced END AS reason
-            FROM (SELECT * REPLACE ({track_id} AS track_id) FROM {rows})
-            LEFT JOIN tracks USING (track_id);
-
-            CREATE TABLE kept AS
-            SELECT DISTINCT * EXCLUDE (reason) FROM judged WHERE reason IS NULL;
-
-            SELECT coalesce(reason, 'duplicate'),
-                count(*) - if(reason IS NULL, (SELECT count(*) FROM kept), 0)
-            FROM judged GROUP BY reason ORDER BY 1""")  # nosec B608
-        return {reason: count for reason, count in counts if count}
+            FROM (SELECT * REPLACE ({track_id} AS track_id) FROM {rows})""")  # nosec B608
+        tracks = self._table.arrow("SELECT track_id, user_id FROM tracks ORDER BY track")
+        # A cell has one position, so only GPS needs its own.
+        kind = np.dtype(_OF_GPS if self._locator.positions == "gps" else _OF_CELLS)
+        fields = ", ".join(kind.names or ())
+        stream = self._table.stream(f"""SELECT track, {fields}
+            FROM judged JOIN tracks USING (track_id) WHERE reason IS NULL ORDER BY ALL""")  # nosec B608
+        file = private_folder(self._database) / "records"
+        self._sorted = kept = SortedRows(stream, kind, len(tracks), NIGHT_S, file)
+        self._tracks = _with_rows(tracks, starts_of(kept.sizes)[:-1], kept.sizes)
+        counts = {"duplicate": kept.streamed - kept.kept}
+        if kept.streamed < self.rows:
+            counts |= query("SELECT reason, count(*) FROM judged WHERE reason NOT NULL GROUP BY 1")
+        return {reason: count for reason, count in sorted(counts.items()) if count}
 
     def _part_days(self) -> None:
         """Where a trip's id is used again on a later day, make a trip of each, named id/day.
 
         A trip that runs through midnight stays whole, and a lone stray record makes no trip.
         """
-        long = f"SELECT track FROM kept GROUP BY 1 HAVING max(time_s) - min(time_s) > {NIGHT_S}"  # nosec B608
-        if not self._table.query(f"{long} LIMIT 1"):
+        if not len(late := self._sorted.after_silence):
             return
-        [(parted,)] = self._table.query(f"""
-            CREATE TABLE days AS SELECT track, day, first_s FROM (
-                SELECT track, day, first_s, run, sum(size) OVER (PARTITION BY track, run) AS size,
-                    row_number() OVER (PARTITION BY track, run ORDER BY day) AS nth
-                FROM (SELECT *, count(*) FILTER (first_s - before_s > {NIGHT_S})
-                        OVER (PARTITION BY track ORDER BY day) AS run
-                    FROM (SELECT track, day, min(time_s) AS first_s, count(*) AS size,
-                            lag(max(time_s)) OVER (PARTITION BY track ORDER BY day) AS before_s
-                        FROM (SELECT track, time_s,
-                                timezone({literal(self.timezone)}, to_timestamp(time_s))::DATE
-                                AS day
-                            FROM kept WHERE track IN ({long}))
-                        GROUP BY track, day)))
-            WHERE nth = 1
-            QUALIFY count(*) FILTER (size > 1) OVER (PARTITION BY track) > 1;
-            SELECT count(*) FROM days""")  # nosec B608
-        if not parted:
+        start = starts_of(self._sorted.sizes)
+        cuts = late[self._days(late) != self._days(late - 1)]
+        owners = np.searchsorted(start, cuts, "right") - 1
+        first = np.union1d(cuts, start[owners])
+        track = np.searchsorted(start, first, "right") - 1
+        size = np.minimum(np.r_[first[1:], start[-1:]][: len(first)], start[track + 1]) - first
+        is_parted = np.bincount(track[size > 1], minlength=len(self._tracks)) > 1
+        if not (own := is_parted[track]).any():
             return
-        self._table.query(f"""
-            CREATE TABLE parted AS SELECT *,
-                row_number() OVER (ORDER BY {_NATURAL}, track_id) AS new_track
-            FROM (SELECT track, concat_ws('/', track_id, day) AS track_id, user_id,
-                    coalesce(first_s, '-inf') AS first_s
-                FROM tracks LEFT JOIN days USING (track));
-            CREATE OR REPLACE TABLE kept AS SELECT kept.* REPLACE (new_track AS track)
-            FROM kept ASOF JOIN parted ON kept.track = parted.track AND time_s >= first_s;
-            CREATE OR REPLACE TABLE tracks AS
-            SELECT track_id, user_id, new_track AS track FROM parted""")  # nosec B608
+        ids, day = self._tracks.take(track[own]), pa.array(self._days(first[own])).cast(pa.string())
+        ids = ids.set_column(0, "track_id", pc.binary_join_element_wise(ids["track_id"], day, "/"))
+        days = _with_rows(ids, first[own], size[own])
+        self._database.register("parted", pa.concat_tables([self._tracks.filter(~is_parted), days]))
+        self._tracks = self._table.arrow(f"FROM parted ORDER BY {_NATURAL}, track_id, first")
+
+    def _days(self, row: Ints) -> NDArray[np.datetime64]:
+        """Return the local dates of some of the sorted rows."""
+        moments = pd.to_datetime(self._sorted.take(row)["time_s"], unit="s", utc=True)
+        return moments.tz_convert(self.timezone).tz_localize(None).to_numpy().astype("M8[D]")
 
     @cached_property
     def info(self) -> InputInfo:
@@ -343,21 +350,26 @@ class Records:
         """How many kept records name each cell."""
         if self.cells is None:
             return np.zeros(0, np.int64)
-        found = self._database.sql("SELECT cell, count(*) AS n FROM kept GROUP BY 1").fetchnumpy()
         counts = np.zeros(len(self.cells.lon), np.int64)
-        counts[found["cell"]] = found["n"]
+        for first in range(0, self.kept, _DRAWN_RECORDS):
+            rows = self._sorted.take(np.arange(first, min(first + _DRAWN_RECORDS, self.kept)))
+            counts += np.bincount(rows["cell"], minlength=len(counts))
         return counts
 
-    @cached_property
+    @property
+    def is_large(self) -> bool:
+        """Whether the records are too many to be held in memory."""
+        return self._sorted.is_on_disk
+
+    @property
     def tracks(self) -> int:
         """How many tracks there are."""
-        return int(self._table.query("SELECT count(*) FROM tracks")[0][0])
+        return len(self._tracks)
 
-    @cached_property
+    @property
     def period_s(self) -> tuple[float, float] | None:
         """The times of the first and the last record kept."""
-        [(first, last)] = self._table.query("SELECT min(time_s), max(time_s) FROM kept")
-        return None if first is None else (first, last)
+        return self._sorted.period_s if self.kept else None
 
     @cached_property
     def sample(self) -> Batch:
@@ -366,63 +378,49 @@ class Records:
 
     def drawn(self, share: float) -> Batch:
         """Return the tracks whose `sample_keys` are below a share."""
-        drawn = """(FROM tracks
-            WHERE ('0x' || left(md5(track_id), 13))::BIGINT / pow(2, 52) < $share)"""
-        return Batch.joined(list(self._batches(self.kept, drawn, {"share": share})))
+        drawn = self._tracks.filter(sample_keys(self._tracks["track_id"]) < share)
+        return Batch.joined(list(self._batches(drawn, _DRAWN_RECORDS)))
 
     def batches(self, max_records: int, only: list[str] | None = None) -> Iterator[Batch]:
         """Yield all tracks, or `only` those with these ids, in the natural order of their ids.
 
         A batch has at most `max_records` records, unless one track alone has more.
         """
-        chosen = "(FROM tracks WHERE track_id IN (SELECT unnest($only)))" if only else "tracks"
-        batch = None
-        for batch in self._batches(max_records, chosen, {"only": only} if only else None):
-            yield batch
-        if batch is None and not self._share_of:
+        tracks = self._tracks
+        if only:
+            tracks = tracks.filter(pc.is_in(tracks["track_id"], pa.array(only, pa.string())))
+        yield from self._batches(tracks, max_records)
+        if not (tracks or self._share_of):
             noun = "trips" if self.cut else "users"
             form = " Here a trip's id is user/trip." if self._per_user else ""
             raise InputError(f"{self.name} has none of the chosen {noun}. Check only.{form}")
 
-    def _batches(
-        self, max_records: int, chosen: str, values: dict[str, Any] | None
-    ) -> Iterator[Batch]:
-        # A cursor of its own, because any other query on a connection ends its stream.
-        with self._database.cursor() as cursor:
-            tracks = cursor.sql(
-                f"""SELECT track_id, user_id, coalesce(size, 0) AS size FROM {chosen}
-                LEFT JOIN (SELECT track, count(*) AS size FROM kept GROUP BY 1) USING (track)
-                ORDER BY track""",  # nosec B608
-                params=values,
-            ).to_arrow_table()
-            limits.check_limit(
-                f"One {'trip' if self.cut else 'user'} of {self.name}",
-                tracks["size"].to_numpy().max(initial=0),
-                limits.TRACK_RECORDS,
-                "records",
-                "Check which column is taken for its id, or split the records by month.",
-            )
-            stream = cursor.sql(
-                f"""SELECT time_s, cell, lon, lat FROM kept SEMI JOIN {chosen} USING (track)
-                ORDER BY track, time_s, cell, lon, lat""",  # nosec B608
-                params=values,
-            ).to_arrow_reader(1 << 16)
-            yield from _split(tracks, stream, max_records)
-
-
-def _split(tracks: pa.Table, stream: pa.RecordBatchReader, max_records: int) -> Iterator[Batch]:
-    """Cut a stream of the tracks' records at the tracks' ends."""
-    sizes = tracks["size"].to_numpy()
-    start, first, held = starts_of(sizes), 0, pa.Table.from_batches([], stream.schema)
-    while first < len(tracks):
-        end = max(first + 1, int(np.searchsorted(start, start[first] + max_records, "right")) - 1)
-        count = int(start[end] - start[first])
-        while len(held) < count:
-            held = pa.Table.from_batches([*held.to_batches(), stream.read_next_batch()])
-        yield Batch(
-            tracks["track_id"][first:end].combine_chunks(),
-            tracks["user_id"][first:end].combine_chunks(),
-            starts_of(sizes[first:end]),
-            *(column[:count].to_numpy().copy() for column in held.columns),
+    def _batches(self, tracks: pa.Table, max_records: int) -> Iterator[Batch]:
+        first_row, sizes = tracks["first"].to_numpy(), tracks["size"].to_numpy()
+        limits.check_limit(
+            f"One {'trip' if self.cut else 'user'} of {self.name}",
+            sizes.max(initial=0),
+            limits.TRACK_RECORDS,
+            "records",
+            "Check which column is taken for its id, or split the records by month.",
         )
-        first, held = end, held.slice(count)
+        start, first = starts_of(sizes), 0
+        while first < len(tracks):
+            fitting = int(np.searchsorted(start, start[first] + max_records, "right")) - 1
+            own = slice(first, first := max(first + 1, fitting))
+            ids = (tracks[name][own].combine_chunks() for name in ("track_id", "user_id"))
+            rows = self._sorted.take(ranges_of(first_row[own], sizes[own]))
+            yield Batch(next(ids), next(ids), starts_of(sizes[own]), *self._columns(rows))
+
+    def _columns(self, rows: Rows) -> tuple[Floats, Ints, Floats, Floats]:
+        time_s = rows["time_s"].copy()
+        if self.positions == "gps":
+            return time_s, np.full(len(rows), -1, np.int32), rows["lon"].copy(), rows["lat"].copy()
+        cell, cells = rows["cell"].copy(), self.cells
+        lon, lat = (cells.lon[cell], cells.lat[cell]) if cells else np.full((2, len(cell)), np.nan)
+        return time_s, cell, lon, lat
+
+
+def _with_rows(ids: pa.Table, first: Ints, size: Ints) -> pa.Table:
+    """Return tracks: their ids, and where their records lie among the sorted ones."""
+    return pa.table({**{n: ids[n] for n in ("track_id", "user_id")}, "first": first, "size": size})

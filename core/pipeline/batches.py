@@ -1,6 +1,7 @@
 """Turning one batch of records into rows of a result. One machine and a cluster both do it here."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -52,13 +53,9 @@ class BatchProcessor:
         self, batch: Batch, progress: Progress, report: Report = lambda share: None
     ) -> tuple[Tables, Counts]:
         """Return a batch's layers. `report` is told the share of it that is done."""
-        with progress.phase("match" if self.network else "stays"):
-            travel = self._segmenter.segment(batch)
-            describe = self._router and self._router.match(travel, report)
+        describe = self._work_on(batch, progress, report)
         with progress.phase("write"):
-            if describe:
-                return describe()
-            return travel_layers(travel, self.info.cells), Counts.of(travel)
+            return describe()
 
     def store(
         self,
@@ -69,18 +66,38 @@ class BatchProcessor:
         report: Report = lambda share: None,
     ) -> Counts:
         """Make a batch's part, unless a run on the same inputs has left it there."""
+        return self.begin(parts, number, batch, progress, report)()
+
+    def begin(
+        self, parts: Parts, number: int, batch: Batch, progress: Progress, report: Report
+    ) -> Callable[[], Counts]:
+        """Do the same, but return the step that writes the part, which any thread may run."""
         with progress.phase("write"):
             digest, receipt = digest_of(self._digest, batch), parts.receipt(number)
         if receipt.get("digest") == digest:
             _log.info("Batch %d is taken from the stopped run", number)
-            counts = Counts.from_json(receipt)
-            counts.totals["resumed"] = len(batch.time_s)
-            return counts
+            resumed = Counts.from_json(receipt)
+            resumed.totals["resumed"] = len(batch.time_s)
+            return lambda: resumed
         _log.debug("Batch %d has %d records", number, len(batch.time_s))
-        tables, counts = self.make(batch, progress, report)
-        with progress.phase("write"):
+        describe = self._work_on(batch, progress, report)
+
+        def write() -> Counts:
+            tables, counts = describe()
             parts.write(number, tables, {"digest": digest, **counts.to_json()})
-        return counts
+            return counts
+
+        return write
+
+    def _work_on(
+        self, batch: Batch, progress: Progress, report: Report
+    ) -> Callable[[], tuple[Tables, Counts]]:
+        """Find a batch's stays, trips and routes. Return the step that makes layers of them."""
+        with progress.phase("match" if self.network else "stays"):
+            travel = self._segmenter.segment(batch)
+            if self._router:
+                return self._router.match(travel, report)
+        return lambda: (travel_layers(travel, self.info.cells), Counts.of(travel))
 
     @cached_property
     def _digest(self) -> str:

@@ -2,20 +2,21 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from ..base.arrays import starts_of
 from ..base.errors import InputError
+from ..base.memo import forget
 from ..base.options import CoverageOptions, RecordSource, StayOptions, Target
 from ..base.progress import Progress, Report
+from ..base.threads import thread_count
 from ..coverage.choice import choose_coverage
 from ..coverage.layers import cells_layer, describe_coverage
-from ..inputs.records import Batch, RecordCounts, Records, open_records, sample_keys
+from ..inputs.records import Batch, RecordCounts, Records, open_records
 from ..storage.files import keep_if_stopped
+from ..storage.parts import Parts
 from ..storage.writer import ResultWriter, open_writer
 from ..tracks.drives import Outcome
 from ..tracks.footprints import Coverage
@@ -31,7 +32,6 @@ if TYPE_CHECKING:
     from ..roads.railway import Railway
 
 BATCH_RECORDS = 100_000
-_MODE_RECORDS = 150_000  # of the sample: whole days need so many for a few thousand trips
 _LARGE_RECORDS = 1_000_000  # beyond this, a GeoPackage of all rows is slow to write and to read
 BULKY = ("route_links", "records")
 _FIRST_BATCH_AT, _LAST_BATCH_AT = 0.15, 0.95  # on the progress bar
@@ -59,18 +59,12 @@ class Pipeline(ABC):
         self, stays: StayOptions, network: "Network", railway: "Railway | None", threads: int
     ) -> "ModeFit":
         """Learn the modes' shares and the indoor cells, once the coverage is settled."""
-        from ..modes.learning import fit_modes  # which `stays` does not load otherwise
+        from ..modes.road_trips import fit_to_sample  # which `stays` does not load otherwise
 
         with self._progress.phase("modes"):
             sample, coverage = self.records.sample, self._coverage
-            tracks = np.argsort(sample_keys(sample.track_id), kind="stable")
-            tracks = tracks[starts_of(np.diff(sample.start)[tracks])[:-1] < _MODE_RECORDS]
-            trips = (
-                TripSegmenter(self.records.info, stays, coverage).segment(sample.take(tracks)).trips
-            )
-            return fit_modes(
-                trips, network, railway, coverage.cells if coverage else None, threads
-            )[0]
+            segmenter = TripSegmenter(self.records.info, stays, coverage)
+            return fit_to_sample(sample, segmenter, network, railway, coverage, threads)
 
     @abstractmethod
     def run(self, processor: BatchProcessor, only: list[str] | None, message: str) -> None:
@@ -133,17 +127,48 @@ class LocalPipeline(Pipeline):
 
     def run(self, processor: BatchProcessor, only: list[str] | None, message: str) -> None:
         """Make the layers of all records, or `only` of those with these ids."""
-        parts, progress = self.store.parts, self._progress
-        for number, (batch, report) in enumerate(self.batches(message, only)):
-            if parts:
-                self.counts.add(processor.store(parts, number, batch, progress, report))
+        if parts := self.store.parts:
+            self._store_all(processor, parts, self.batches(message, only), not only)
+            return
+        for batch, report in self.batches(message, only):
+            tables, counts = processor.make(batch, self._progress, report)
+            self.store.add(**tables)
+            self.counts.add(counts)
+
+    def _store_all(
+        self,
+        processor: BatchProcessor,
+        parts: Parts,
+        batches: Iterator[tuple[Batch, Report]],
+        is_all: bool,
+    ) -> None:
+        """Write each batch while the next is worked on, unless there is to be only one thread."""
+        progress, is_large = self._progress, self.records.kept > _LARGE_RECORDS
+        overlaps = thread_count(processor.matching.threads) > 1
+        is_ahead = overlaps and is_large and is_all and processor.network
+        ahead = self.store.writing_ahead() if is_ahead else nullcontext(lambda number: None)
+        with ExitStack() as stack:
+            append, pool = stack.enter_context(ahead), stack.enter_context(ThreadPoolExecutor(1))
+
+            def write(number: int, step: Callable[[], Counts]) -> None:
+                self.counts.add(step())
                 self._parts.append(number)
-                if self.records.kept > _LARGE_RECORDS:
+                append(number)
+                if is_large:
                     keep_if_stopped(parts.folder)
-            else:
-                tables, counts = processor.make(batch, progress, report)
-                self.store.add(**tables)
-                self.counts.add(counts)
+
+            writing: Future[None] = pool.submit(lambda: None)
+            for number, (batch, report) in enumerate(batches):
+                step = processor.begin(parts, number, batch, progress, report)
+                with progress.phase("write"):
+                    writing.result()  # so that no more than one batch waits in memory
+                    writing = pool.submit(write, number, step)
+                    del step
+                    if not overlaps:
+                        writing.result()
+            with progress.phase("write"):
+                writing.result()
+                stack.close()
 
     def batches(
         self, message: str, only: list[str] | None = None
@@ -167,6 +192,7 @@ class LocalPipeline(Pipeline):
 @contextmanager
 def open_local(source: RecordSource, target: Target, progress: Progress) -> Iterator[LocalPipeline]:
     """Read a job's records on this machine."""
+    forget()  # this job needs the memory
     with ExitStack() as stack:
         store = stack.enter_context(open_writer(target))
         progress.report(0, "Reading the records")

@@ -10,22 +10,24 @@ import pyogrio
 import pytest
 
 import celltrail
+from celltrail.core.inputs import sorted_rows
 from celltrail.core.pipeline import passes
 from celltrail.core.storage.files import work_folder
+from celltrail.core.storage.link_index import IndexWriter
 from celltrail.core.storage.parts import Parts
 from celltrail.core.storage.reader import ResultReader
 
 KILLED_AT_THE_THIRD_BATCH = """
 import os, signal, sys, celltrail
-from celltrail.core.pipeline import batches, passes
-passes.BATCH_RECORDS, store = 1500, batches.BatchProcessor.store
+from celltrail.core.pipeline import passes
+passes.BATCH_RECORDS, write = 1500, passes.Parts.write
 
-def store_or_die(self, parts, number, *rest):
+def write_or_die(self, number, *rest):
     if number == 2:
         os.kill(os.getpid(), signal.SIGKILL)
-    return store(self, parts, number, *rest)
+    write(self, number, *rest)
 
-batches.BatchProcessor.store = store_or_die
+passes.Parts.write = write_or_die
 celltrail.match(**dict(zip(("roads", "towers", "records", "out"), sys.argv[1:])))
 """
 
@@ -70,6 +72,26 @@ def test_bulky_tables_lie_beside_and_every_job_reads_them(
     one, other = (celltrail.evaluate(routes=r, truth=truth)["f1"] for r in (out, town_result))
     assert one == other
     assert celltrail.stays(records=out).summary["records"] == len(records)
+
+
+def test_neither_threads_nor_where_the_records_wait_change_a_result(
+    town_days, out, monkeypatch, assert_same_rows
+):
+    alone = celltrail.match(**town_days, out=out.with_stem("alone"), threads=1)
+    monkeypatch.setattr(sorted_rows, "_HELD_BYTES", 1000)
+    assert_same_rows(celltrail.match(**town_days, out=out, threads=2), alone)
+    for file in out.with_suffix(".index").iterdir():
+        assert file.read_bytes() == (out.with_name("alone.index") / file.name).read_bytes()
+
+
+def test_a_full_disk_while_writing_ahead_leaves_no_result(town_days, out, monkeypatch):
+    def add(*files):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(IndexWriter, "add", add)
+    with pytest.raises(celltrail.ResourceError, match="No space left"):
+        celltrail.match(**town_days, out=out, threads=2)
+    assert [left.name for left in out.parent.iterdir()] == ["city.gpkg.unfinished"]
 
 
 def test_a_result_without_its_parquet_is_refused(town_days, out):

@@ -11,7 +11,7 @@ from ..base.arrays import Floats, Ints, Rows, starts_of
 from ..base.kernels import kernel
 from ..base.options import MatchOptions
 from ..dmm.factory import build_matcher
-from ..dmm.graphs import Graphs, Paths, best_paths
+from ..dmm.graphs import Graphs, Paths, Rivals, best_paths
 from ..dmm.model_file import SHIPPED, read_model
 from ..dmm.proposer import Proposal, Proposer
 from ..dmm.rewards import add_terms, observed_in, terms_of
@@ -21,7 +21,7 @@ from ..roads.pieces import Pieces
 from ..search.fixes import Fixes
 from ..search.legs import make_legs, make_schedule
 from ..search.matcher import BEAM
-from ..search.paths import Sampling, path_of
+from ..search.paths import path_of
 from ..search.routes import Matches
 from ..tracks.footprints import Coverage
 from ..tracks.trips import Trips
@@ -84,10 +84,8 @@ class Side:
             self._proposer = dmm.proposer
             self._choose = lambda graphs: dmm.policy.predict(graphs).paths
         else:
-            one_path = Sampling(paths=1, temperature=1.0)  # a graph of the search's own route
-            self._proposer = Proposer(
-                network, coverage.cells, coverage.used, options, BEAM, one_path
-            )
+            one_path = Rivals(paths=1, beam=BEAM.width)  # a graph of the search's own route
+            self._proposer = Proposer(network, coverage.cells, coverage.used, options, one_path)
 
     def routes(self, trips: Trips, matches: Matches) -> Routes:
         """Measure the routes that this side has found for the trips."""

@@ -24,5 +24,6 @@ def build_matcher(
     if model.architecture == "paper":
         dmm = PaperDmm(network, model, cells, used, options.threads)
     else:
-        dmm = Dmm(Proposer(network, towers_as_served(coverage), used, options), model, cells, used)
+        proposer = Proposer(network, towers_as_served(coverage), used, options, model.rivals)
+        dmm = Dmm(proposer, model, cells, used)
     return dmm, {"method": "dmm"} | ({"model_cells": dmm.cell_counts} if model.cells else {})

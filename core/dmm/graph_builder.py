@@ -27,6 +27,7 @@ _NODE = np.dtype(
         ("drive_s", "f4"),  # summed over the votes
         ("edge", "i4"),  # its first
         ("edges", "i4"),
+        ("ways_in", "i4"),
         ("fork", "i4"),
         ("state", "i4"),
     ]
@@ -52,8 +53,8 @@ class Graph(NamedTuple):
 
 
 @kernel
-def build_graph(pieces: Pieces, fixes: Fixes, steps: Rows, slot: Ints) -> Graph:
-    """Return the graph of the paths in `steps`. `slot` is scratch space, by piece."""
+def build_graph(pieces: Pieces, fixes: Fixes, steps: Rows, slot: Ints, at_merges: bool) -> Graph:
+    """Return the graph of the paths in `steps`, as `Rivals` says. `slot` is scratch, by piece."""
     nodes, edges = np.empty(len(steps) + 1, _NODE), np.empty(len(steps), _EDGE)
     _start_node(nodes[0], NONE, 0, NONE)
     used, at_fix, first = np.array([1, 0]), np.empty(len(fixes), np.int64), 0
@@ -63,7 +64,7 @@ def build_graph(pieces: Pieces, fixes: Fixes, steps: Rows, slot: Ints) -> Graph:
         _add_path(pieces.piece, steps, at_fix, first, end, _Growing(nodes, edges, used, slot))
         first = end
     nodes = nodes[: used[0]]
-    forks = _prune(nodes, edges, len(fixes))
+    forks = _prune(nodes, edges, len(fixes), at_merges)
     return _join_arcs(pieces.piece, fixes, nodes, edges[: used[1]], forks)
 
 
@@ -82,9 +83,7 @@ def _find_fixes(steps: Rows, first: int, at_fix: Ints) -> int:
 
 
 @inlined
-def _slide_to_nearest(
-    piece: Rows, steps: Rows, at_fix: Ints, first: int, fixes: Fixes
-) -> None:
+def _slide_to_nearest(piece: Rows, steps: Rows, at_fix: Ints, first: int, fixes: Fixes) -> None:
     """Move each inner fix to where the path comes nearest, so that a road has one set of nodes."""
     for k in range(1, len(fixes) - 1):
         fix, earliest = fixes[k], at_fix[k - 1]
@@ -152,7 +151,8 @@ def _node_of(graph: _Growing, piece: int, seen: int) -> int:
 @inlined
 def _start_node(node: Any, piece: int, seen: int, same_piece: int) -> None:
     node.piece, node.seen, node.same_piece, node.edge = piece, seen, same_piece, NONE
-    node.votes, node.drive_s, node.edges, node.state = 0, 0, 0, _NEW
+    node.votes = node.edges = node.ways_in = 0
+    node.drive_s, node.fork, node.state = 0, NONE, _NEW
 
 
 @inlined
@@ -165,17 +165,16 @@ def _link(node: Any, edges: Rows, last: int, edge: int) -> None:
 
 
 @kernel
-def _prune(nodes: Rows, edges: Rows, fixes: int) -> Ints:
+def _prune(nodes: Rows, edges: Rows, fixes: int, at_merges: bool) -> Ints:
     """Drop the edges that close a cycle or lead to no end. Return the forks' nodes, last first."""
-    forks, count = np.empty(len(nodes), np.int64), 0
+    done, count = np.empty(len(nodes), np.int64), 0
     stack, depth = np.zeros((len(nodes), 3), np.int32), 1  # a node, its last kept edge, its next
     stack[0, 1], stack[0, 2], nodes[0].state = NONE, nodes[0].edge, _OPEN
     while depth:
         here, last, edge = stack[depth - 1, 0], stack[depth - 1, 1], stack[depth - 1, 2]
         if edge == NONE:
             nodes[here].state, depth = _DONE, depth - 1
-            if nodes[here].edges > 1 or here == 0:
-                forks[count], count = here, count + 1
+            done[count], count = here, count + 1
             continue
         there = nodes[edges[edge].to]
         if there.state == _NEW:
@@ -183,12 +182,17 @@ def _prune(nodes: Rows, edges: Rows, fixes: int) -> Ints:
             there.state, depth = _OPEN, depth + 1
             continue
         if there.state == _DONE and (there.edges or there.seen == fixes):
-            stack[depth - 1, 1] = edge
+            stack[depth - 1, 1], there.ways_in = edge, there.ways_in + 1
         else:
             _link(nodes[here], edges, last, edges[edge].next)
             nodes[here].edges -= 1
         stack[depth - 1, 2] = edges[edge].next
-    return forks[:count]
+    forks = 0
+    for here in done[:count]:
+        node = nodes[here]
+        if here == 0 or node.edges > 1 or (at_merges and node.edges and node.ways_in > 1):
+            done[forks], forks = here, forks + 1
+    return done[:forks]
 
 
 @kernel
@@ -197,7 +201,10 @@ def _join_arcs(piece: Rows, fixes: Fixes, nodes: Rows, edges: Rows, last_first: 
     forks, arc_count = np.zeros(len(last_first), FORK), 0
     for number, node in enumerate(last_first[::-1]):
         nodes[node].fork, arc_count = number, arc_count + nodes[node].edges
-    arcs, arc_pieces = np.zeros(arc_count, ARC), np.empty(_count_pieces(nodes, edges, last_first), ARC_PIECE)
+    arcs, arc_pieces = (
+        np.zeros(arc_count, ARC),
+        np.empty(_count_pieces(nodes, edges, last_first), ARC_PIECE),
+    )
     arc_count = count = 0
     for node in last_first[::-1]:
         fork, edge = forks[nodes[node].fork], nodes[node].edge
@@ -210,11 +217,12 @@ def _join_arcs(piece: Rows, fixes: Fixes, nodes: Rows, edges: Rows, last_first: 
                     arc_pieces[count], here, piece[here.piece], fixes, is_start, nodes[0].votes
                 )
                 count, arc.arc_pieces = count + 1, arc.arc_pieces + 1
-                if here.edges != 1:
+                if _ends_arc(here):
                     break
                 here = nodes[edges[here.edge].to]
             arc.to = here.fork if here.edges else END
-            arc.votes = edges[edge].votes / nodes[node].votes
+            is_merge = node > 0 and fork.arcs == 1  # the only way on, though edges were pruned
+            arc.votes = 1.0 if is_merge else edges[edge].votes / nodes[node].votes
             arc_count, edge = arc_count + 1, edges[edge].next
     for fork in forks[::-1]:
         for arc in arcs[arc_count - fork.arcs : arc_count]:
@@ -224,14 +232,18 @@ def _join_arcs(piece: Rows, fixes: Fixes, nodes: Rows, edges: Rows, last_first: 
 
 
 @inlined
+def _ends_arc(node: Any) -> bool:
+    return bool(node.fork != NONE or not node.edges)
+
+
+@inlined
 def _count_pieces(nodes: Rows, edges: Rows, forks: Ints) -> int:
-    """Count the pieces of all arcs. Arcs that have merged each list the rest of the way."""
     count = 0
     for node in forks:
         edge = nodes[node].edge
         while edge != NONE:
             here, edge, count = nodes[edges[edge].to], edges[edge].next, count + 1
-            while here.edges == 1:
+            while not _ends_arc(here):
                 here, count = nodes[edges[here.edge].to], count + 1
     return count
 

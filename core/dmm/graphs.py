@@ -2,7 +2,7 @@
 
 A graph is the small part of the road graph that a trip may have used, unrolled along its fixes. It
 has no cycle, and every path through it is a legal route from the first fix to the last. A fork is a
-place with more than one arc out, and an arc leads from a fork to the next one or to an end.
+place where paths part, and an arc leads from a fork to the next one or to an end.
 """
 
 from collections import namedtuple
@@ -82,6 +82,16 @@ PASSING = np.dtype(
         ("bearings", "f4", BEARINGS),  # its offset and heading, by the compass
     ]
 )
+
+
+class Rivals(NamedTuple):
+    """How a model's graphs are made. It is trained on such graphs, so it is stored with them."""
+
+    paths: int = 48  # that are drawn from the search
+    beam: float = 4.0
+    # Without a fork where arcs merge, each of them lists the rest of the way. That doubles the
+    # pieces to describe, and pays only for a decoder, which takes a step at every fork.
+    forks_at_merges: bool = False
 
 
 class Graphs(NamedTuple):

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..base.arrays import Floats
 from ..storage.model_files import Format, Tensors, group_of
-from .graphs import PASSING_FEATURES
+from .graphs import PASSING_FEATURES, Rivals
 
 # Format 1 was trained and judged with its routes' ends as the network chose them. Formats 1 and 2
 # did not read the search's mean path, which weights of zero keep so.
@@ -41,6 +41,13 @@ class Model:
     unfinished: Tensors = field(default_factory=dict)  # what a stopped training needs to go on
     search_share: float = 0.0  # of a piece's chance, that the search's own route decides
     redraws_ends: bool = True  # as the search does
+    paths: int = Rivals().paths
+    beam: float = Rivals().beam
+
+    @property
+    def rivals(self) -> Rivals:
+        """How the graphs are made among which it chooses."""
+        return Rivals(self.paths, self.beam, forks_at_merges="decoder" in self.without)
 
     def finished(self, note: dict[str, Any]) -> "Model":
         """Return the model at the end of a training, with the note of that in its provenance."""

@@ -14,7 +14,7 @@ from ..roads.classes import RANKS
 from ..roads.network import Network
 from ..search.fixes import Fixes, Sightings
 from ..search.lattice import Workspace
-from ..search.matcher import LARGEST_CHUNK, Search
+from ..search.matcher import Search
 from ..search.model import Beam
 from ..search.paths import Sampling
 from ..search.trip import Found, Task
@@ -29,11 +29,11 @@ from .features import (
     sites_of,
 )
 from .graph_builder import build_graph
-from .graphs import ARC, ARC_PIECE, FIX_INPUT, FORK, PASSING, STRETCH, Graphs
+from .graphs import ARC, ARC_PIECE, FIX_INPUT, FORK, PASSING, STRETCH, Graphs, Rivals
 
-STARTS = 48  # the paths that make a graph, and so the most arcs from its start
-_BEAM = Beam(width=4.0, rate=1.0)
-_SAMPLING = Sampling(STARTS, temperature=0.75)
+_TEMPERATURE = 0.75
+_USUAL = Rivals()
+_CHUNK = 192  # trips. Each call of the network costs milliseconds, and larger ones miss the cache
 
 
 class Proposal(NamedTuple):
@@ -69,10 +69,11 @@ class Proposer(Search):
         cells: Cells,
         used: Bools,
         options: MatchOptions,
-        beam: Beam | None = None,
-        sampling: Sampling | None = None,
+        rivals: Rivals = _USUAL,
     ) -> None:
-        super().__init__(network, options, beam or _BEAM, sampling or _SAMPLING)
+        beam, sampling = Beam(rivals.beam, rate=1.0), Sampling(rivals.paths, _TEMPERATURE)
+        super().__init__(network, options, beam, sampling)
+        self._at_merges = rivals.forks_at_merges
         rank = RANKS[network.links.road_class]
         self._roads = RankedPieces(network.pieces, self._turn_s, rank)
         self._sites = sites_of(cells, used, network.projection)
@@ -89,16 +90,21 @@ class Proposer(Search):
     def graphs(self, trips: Trips, task: Task, found: Found, work: Workspace) -> Graphs:
         """Join and describe the paths that were drawn for a chunk."""
         cells = RecordCells(trips.cell.astype(np.int64, copy=False), self._sites)
-        return _make_graphs(self._roads, task.seen, cells, found, work.slot)
+        return _make_graphs(self._roads, task.seen, cells, found, work.slot, self._at_merges)
 
     def _chunk_count(self, drives: int) -> int:
         # Not by the number of threads: a batch's size can change the last bit of a sum.
-        return -(-drives // LARGEST_CHUNK)
+        return -(-drives // _CHUNK)
 
 
 @kernel
 def _make_graphs(
-    roads: RankedPieces, seen: Sightings, cells: RecordCells, found: Found, slot: Ints
+    roads: RankedPieces,
+    seen: Sightings,
+    cells: RecordCells,
+    found: Found,
+    slot: Ints,
+    at_merges: bool,
 ) -> Graphs:
     sizes = np.empty((len(found.routes), 6), np.int64)
     fix_inputs, forks, arcs = np.empty(0, FIX_INPUT), np.empty(0, FORK), np.empty(0, ARC)
@@ -109,7 +115,7 @@ def _make_graphs(
     for number, route in enumerate(found.routes):
         fixes = found.fixes[used[0] : used[0] + route.fixes]
         steps = found.steps[first_step : first_step + route.steps]
-        graph = build_graph(roads.pieces, fixes, steps, slot)
+        graph = build_graph(roads.pieces, fixes, steps, slot, at_merges)
         contexts = contexts_of(fixes, cells.cell)
         described = describe_fixes(fixes, contexts, seen, cells.sites)
         own_stretches, own_passings = describe_arcs(roads, fixes, contexts, cells.sites, graph)

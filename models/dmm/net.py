@@ -23,7 +23,9 @@ class Encoder(nn.Module):
         self.gru = nn.GRU(size, size // 2, batch_first=True, bidirectional=True)
         nn.init.zeros_(self.cell.weight)  # so that a city's vectors change nothing at first
 
-    def forward(self, batch: GraphBatch, cell_vectors: Tensor, proposed: Tensor) -> Tensor:
+    def forward(
+        self, batch: GraphBatch, cell_vectors: Tensor, proposed: Tensor | float = 0.0
+    ) -> Tensor:
         """Return the states, (fixes, size), given (fixes, 64) and (fixes, size)."""
         inputs = (self.fix(batch.fix_features) + self.cell(cell_vectors) + proposed).relu()
         packed = pack_padded_sequence(

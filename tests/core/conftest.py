@@ -11,6 +11,7 @@ import celltrail
 from celltrail.core.base.cache import cache_folder
 from celltrail.core.base.progress import Progress
 from celltrail.core.base.projection import Projection
+from celltrail.core.dmm.graphs import Rivals
 from celltrail.core.dmm.training.pretrain import invented_examples
 from celltrail.core.inputs.records import open_records
 from celltrail.core.jobs import sample, settings_for
@@ -144,7 +145,7 @@ def assert_same_rows():
 def town_examples():
     """Some simulated trips' choice graphs, with what is right in them."""
     rng = np.random.default_rng(3)
-    return invented_examples(rng, scenarios=1)
+    return invented_examples(rng, 1, Rivals())
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 import celltrail
-from celltrail.core.dmm.policy import Policy
+from celltrail.core.dmm.proposer import Proposer
 from celltrail.core.pois.factors import FactorBuilder
+from celltrail.core.search.paths import STEP
 
 PINNED = Path(__file__).parents[1] / "released" / "features-1.json"
 
@@ -24,8 +25,16 @@ def test_what_dmm_reads_of_a_drive_round_a_block(sketch, released, monkeypatch):
     sketch.way((600, 0), (600, 400), (1000, 400))
     tables = sketch.tables([(50, 60), (720, 260), (720, 260), (950, 1100)], [0, 55, 70, 160])
     tables["towers"]["azimuth"] = [90, None, 200]
-    seen, predict = [], Policy.predict
-    monkeypatch.setattr(Policy, "predict", lambda self, g: seen.append(g) or predict(self, g))
+    # The paths are drawn at random, so those that the pinned features describe are pinned too.
+    steps = np.array([tuple(step) for step in json.loads(PINNED.read_text())["steps"]], STEP)
+    seen, describe = [], Proposer.graphs
+
+    def of_pinned_paths(proposer, trips, task, found, work):
+        found.routes["steps"] = len(steps)
+        seen.append(describe(proposer, trips, task, found._replace(steps=steps), work))
+        return seen[-1]
+
+    monkeypatch.setattr(Proposer, "graphs", of_pinned_paths)
     records = tables["records"].assign(trip_id="t")
     model = released / "dmm.safetensors"
     celltrail.match(roads=sketch.file(), records=records, towers=tables["towers"], model=model)

@@ -28,7 +28,6 @@ from ...simulation.spots import Spots
 from ...tracks.drives import Outcome
 from ...tracks.footprints import Coverage
 from ...tracks.trips import Trips
-from ..proposer import Proposer
 from .buffer import Dataset
 from .trainer import ValidationSets
 
@@ -169,7 +168,7 @@ class Datasets:
     def __init__(
         self,
         splits: Splits,
-        proposer: Proposer,
+        search: Search,
         simulator: Simulator,
         duration: timedelta,
         rng: Generator,
@@ -181,7 +180,7 @@ class Datasets:
             "records": lambda drives, rng: in_parts(drives._replace(true=Lines.none()), rng),
             "truth": true_labels,
             "simulator": simulator,
-            "search": partial(search_labels, proposer),
+            "search": partial(search_labels, search),
         }
 
     def examples(self, make: Make, labels: Sequence[str], rng: Generator) -> Sources:

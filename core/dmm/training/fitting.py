@@ -25,7 +25,7 @@ from ...learning.training import TrainOptions
 from ...modes.road_trips import RoadTrips
 from ...roads.network import Network
 from ...roads.sources import load_railway, load_roads
-from ...search.matcher import Matcher
+from ...search.matcher import Matcher, Search
 from ...simulation.spots import Spots
 from ...tracks.footprints import Coverage
 from ...tracks.segmentation import TripSegmenter
@@ -104,11 +104,12 @@ class Fitting:
             }
         progress.report(0, "Preparing the held-out trips")
         with progress.phase("prepare"):
-            how = MatchOptions(threads=options.threads)
-            self._proposer = Proposer(network, towers_as_served(coverage), coverage.used, how)
+            towers, how = towers_as_served(coverage), MatchOptions(threads=options.threads)
+            self._new_proposer = partial(Proposer, network, towers, coverage.used, how)
+            self._network, search = network, Search(network, how)
             simulator = Simulator(Spots(network), coverage, records.cut)
             fixed = np.random.default_rng(options.seed)  # a resumed run holds out the same trips
-            self._datasets = Datasets(splits, self._proposer, simulator, options.duration, fixed)
+            self._datasets = Datasets(splits, search, simulator, options.duration, fixed)
             self._trips = splits.train.trips
 
     def train(self, labels: Sequence[str], net: NetOptions) -> dict[str, Any]:
@@ -164,7 +165,7 @@ class Fitting:
         labels: Sequence[str],
     ) -> tuple[Model, dict[str, Any]]:
         """Learn for the given time. Return the best model, and how it compares with the start."""
-        options, progress, network = self._options, self._progress, self._proposer.network
+        options, progress, network = self._options, self._progress, self._network
         with progress.phase("prepare"):
             test = self._datasets.test(labels)
         save = partial(write_model, path=options.out)
@@ -190,7 +191,7 @@ class Fitting:
 
     def _training(self, model: Model) -> GuidedTraining | PaperTraining:
         kind = PaperTraining if model.architecture == "paper" else GuidedTraining
-        return kind(self._proposer, *self._cells, self._options.device)
+        return kind(self._new_proposer(model.rivals), *self._cells, self._options.device)
 
     def _session(self) -> AbstractContextManager[None]:
         return self._options.session(int(self._rng.integers(2**31)))

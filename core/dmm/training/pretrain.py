@@ -23,7 +23,7 @@ from ...simulation.random_towns import (
     with_random_coverage,
 )
 from ...simulation.scenarios import simulate
-from ..graphs import Graphs
+from ..graphs import Graphs, Rivals
 from ..model_file import SHIPPED, Model, write_model
 from ..policy import Policy
 from ..proposer import Proposer, towers_as_served
@@ -31,10 +31,9 @@ from .examples import Examples, make_examples
 from .guided import SupervisedLearner
 from .trainer import DmmTrainer, StepOptions, ValidationSets
 
-_HIDDEN_SIZE = 48
 _STEPS = StepOptions(batch_size=64, learning_rate=0.004)
 # Real drives are like no simulation, so the network overrules the search only where it is sure.
-_SEARCH_SHARE = 0.3
+_MODEL = Model(48, search_share=0.3)
 _SCENARIOS_PER_TOWN, _DRIVES_PER_SCENARIO = 12, 96
 _HELD_OUT_TOWNS, _HELD_OUT_STRIDE = 2, 2
 
@@ -45,7 +44,7 @@ def pretrain(towns: int, minutes: float, device: str, out: Path, progress: Progr
     options = TrainOptions("train", settings, out, timedelta(minutes=minutes), find_device(device))
     rng = np.random.default_rng(options.seed)
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-        make = partial(invented_examples, scenarios=_SCENARIOS_PER_TOWN)
+        make = partial(invented_examples, scenarios=_SCENARIOS_PER_TOWN, rivals=_MODEL.rivals)
         made = list(pool.map(make, rng.spawn(towns + _HELD_OUT_TOWNS)))
     held_out = Examples.joined(made[towns:])
     held_out = held_out.take(np.arange(0, len(held_out.true_m), _HELD_OUT_STRIDE))
@@ -53,20 +52,19 @@ def pretrain(towns: int, minutes: float, device: str, out: Path, progress: Progr
     del made
     with options.session(options.seed):
         no_vector = np.zeros((1, CELL_SIZE), np.float32)
-        model = Model(_HIDDEN_SIZE, search_share=_SEARCH_SHARE)
-        learner = SupervisedLearner(model, Policy(model, no_vector, options.device), dropout=0.0)
+        learner = SupervisedLearner(_MODEL, Policy(_MODEL, no_vector, options.device), dropout=0.0)
         trainer = DmmTrainer(learner, _STEPS, options.duration, progress, lambda model: None)
         done = trainer.run(sources, ValidationSets(held_out, held_out), rng)
     write_model(trainer.best.finished(options.provenance(done)), out)
 
 
-def invented_examples(rng: Generator, scenarios: int) -> Examples:
+def invented_examples(rng: Generator, scenarios: int, rivals: Rivals) -> Examples:
     """Invent a town, and drive in it under so many phone networks, each with its own coverage."""
     town, parts = random_town(invented_roads(rng), rng), []
     for _ in range(scenarios):
         scenario = with_random_coverage(random_scenario(town, rng), town, rng)
         towers, used = towers_as_served(scenario.coverage), scenario.coverage.used
-        proposer = Proposer(town.mapped, towers, used, MatchOptions(threads=1))
+        proposer = Proposer(town.mapped, towers, used, MatchOptions(threads=1), rivals)
         parts.append(make_examples(proposer, simulate(scenario, rng, _DRIVES_PER_SCENARIO)))
     examples = Examples.joined(parts)
     examples.graphs.fixes["cell"] = 0  # no cell has a vector

@@ -2,19 +2,16 @@ import numpy as np
 import pytest
 import torch
 
-from celltrail.core.dmm import proposer
+from celltrail.core.dmm.graphs import Rivals
 from celltrail.core.dmm.model_file import Model
 from celltrail.core.dmm.policy import build_net
 from celltrail.core.dmm.training.pretrain import invented_examples
-from celltrail.core.search.paths import Sampling
 
 
 @pytest.fixture(scope="module")
 def graphs():
     """A few graphs, made of so few draws that every path through them can be listed."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(proposer, "_SAMPLING", Sampling(paths=4, temperature=0.75))
-        every = invented_examples(np.random.default_rng(3), scenarios=1).graphs
+    every = invented_examples(np.random.default_rng(3), 1, Rivals(paths=4)).graphs
     small = np.flatnonzero((every.size("forks") > 3) & (every.size("forks") < 9))
     assert len(small) >= 5
     return every.take(small[:5])

@@ -6,9 +6,11 @@ import torch
 
 import celltrail
 from celltrail.core.base.globe import to_space
+from celltrail.core.dmm.graphs import Rivals
 from celltrail.core.dmm.model_file import SHIPPED, Model, read_model, write_model
 from celltrail.core.dmm.policy import Policy
 from celltrail.core.dmm.proposer import towers_as_served
+from celltrail.core.dmm.training.pretrain import invented_examples
 from celltrail.core.inputs.towers import Cells
 from celltrail.core.learning.devices import CPU
 from celltrail.core.tracks.footprints import Coverage, Source
@@ -27,6 +29,18 @@ def test_the_larger_the_searchs_share_the_more_of_its_route_is_kept(town_example
 
     assert kept(0) < kept(0.3) < kept(1)
     assert kept(1) > 0.98
+
+
+def test_forks_at_merges_halve_the_pieces_and_change_no_route():
+    model = replace(read_model(SHIPPED), without=["decoder"])
+    policy = Policy(model, np.zeros((1, 64), np.float32), CPU)
+    plain, lean = (
+        invented_examples(np.random.default_rng(3), 1, Rivals(forks_at_merges=at_merges)).graphs
+        for at_merges in (False, True)
+    )
+    assert len(lean.arc_pieces) < 0.7 * len(plain.arc_pieces)
+    plain, lean = map(policy.predict, (plain, lean))
+    assert np.array_equal(plain.pieces["piece"], lean.pieces["piece"])
 
 
 def test_redrawn_ends_make_routes_as_long_as_the_searchs(town, tmp_path):

@@ -1,16 +1,22 @@
 """The private DuckDB database in which a job reads its tables."""
 
 import glob
+import shutil
 import tempfile
+import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 import duckdb
+import filelock
 
 Database = duckdb.DuckDBPyConnection
 
 MEMORY_LIMIT = "600MB"  # beyond this, tables and sorts spill to disk
+_PREFIX, _LOCK = "celltrail-", "database.lock"
+_TAKING_S = 10.0  # a lock's file is made a moment before the lock is taken
 
 
 @contextmanager
@@ -19,7 +25,12 @@ def open_database(scratch: Path | None = None) -> Iterator[Database]:
 
     What does not fit in memory goes under `scratch`, or else the system's temporary folder.
     """
-    with tempfile.TemporaryDirectory(prefix="celltrail-", dir=scratch) as folder:
+    if scratch is None:
+        remove_abandoned(tempfile.gettempdir())
+    with (
+        tempfile.TemporaryDirectory(prefix=_PREFIX, dir=scratch) as folder,
+        filelock.FileLock(Path(folder, _LOCK)),
+    ):
         config: dict[str, str | bool | int | float | list[str]] = {
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
@@ -36,6 +47,17 @@ def open_database(scratch: Path | None = None) -> Iterator[Database]:
                 if isinstance(error.__cause__, KeyboardInterrupt):  # during a query
                     raise error.__cause__ from None
                 raise
+
+
+@cache
+def remove_abandoned(parent: str) -> None:
+    """Remove the folders of jobs that were killed outright, since they may hold records."""
+    for lock in Path(parent).glob(f"{_PREFIX}*/{_LOCK}"):
+        with suppress(OSError):  # it is in use, or another user's
+            if time.time() - lock.stat().st_mtime > _TAKING_S:
+                with filelock.FileLock(lock).acquire(blocking=False):
+                    pass
+                shutil.rmtree(lock.parent)
 
 
 def private_folder(database: Database) -> Path:

@@ -25,6 +25,10 @@ _TOO_LARGE = "Save it as CSV or Parquet, or cut it down to the area."
 # Other scripts, read as Western, give runs of accented letters, or signs that no name has.
 _NOT_WESTERN = r"[^\x00-\x7f]{3}|[\x81\x8d\x8f\x90\x9d]|(^|\s)[^\x00-\x7f]{2}($|\s)"
 
+_ROAD_TAGS = {  # and their values. Any other direction would stop the job
+    "oneway": "yes|true|1|-1|reverse|no|false|0|reversible|alternating",
+    **dict.fromkeys(("junction", "maxspeed", "access", "vehicle", "motor_vehicle", "motorcar"), ""),
+}
 _DATE = re.compile(r"\d{4}[-/]\d\d[-/]\d\d")  # as GDAL spells a cell that is a date
 
 
@@ -223,3 +227,17 @@ def _counts_from_1904(path: Path) -> bool:
     with suppress(KeyError, zipfile.BadZipFile), zipfile.ZipFile(path) as book:
         return bool(re.search(rb"date1904=.(1|true)", book.read("xl/workbook.xml")))
     return False
+
+
+def with_road_tags(layer: Layer) -> Layer:
+    """Give columns to the tags of a road that GDAL packs into OpenStreetMap's `other_tags`."""
+    columns, data = list(layer.columns), layer.data
+    if "other_tags" not in columns:
+        return layer
+    packed = data.column(columns.index("other_tags")).cast(pa.string())
+    for tag, values in _ROAD_TAGS.items():
+        found = pc.extract_regex(packed, f'"{tag}"(?:=>|: ?)"(?P<own>{values or ".*?"})"')
+        if tag not in columns and found.null_count < len(found):
+            data = data.add_column(len(columns), f"tag {tag}", pc.struct_field(found, 0))
+            columns.append(tag)
+    return layer._replace(columns=columns, data=data)

@@ -210,6 +210,7 @@ def _from_gdal(
 def _from_layer(
     database: Database, name: str, view: str, what: str, layer: layers.Layer, label: str = ""
 ) -> Table:
+    layer = layers.with_road_tags(layer) if what == "roads" else layer
     database.register(f"{view}_source", layer.data)
     geometry = f"ST_GeomFromWKB(#{len(layer.columns) + 2})" if layer.has_geometry else None
     types = [str(kind) for kind in database.table(f"{view}_source").types]

@@ -163,3 +163,11 @@ def test_file_and_crs_change_nothing_but_the_feature_ids(tmp_path):
 def test_bad_roads_get_one_message(roads, message):
     with pytest.raises(InputError, match=message):
         read(roads)
+
+
+def test_lines_that_gdal_made_of_openstreetmap_keep_their_one_ways():
+    tags = ['"lit"=>"no","oneway"=>"yes"', '"oneway:bicycle"=>"yes"', '{"oneway":"-1"}', None]
+    tags += ['"junction"=>"roundabout","maxspeed"=>"20"', '"access"=>"private"']
+    ways, set_aside = read(layer(highway=["primary"] * 6, other_tags=tags))
+    assert (directions(ways), set_aside) == (">=<=>", {"not for cars": 1})
+    assert ways.forward_kmh[-1] == 20

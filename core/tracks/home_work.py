@@ -17,6 +17,9 @@ OTHER, HOME, WORK = range(3)
 _HOUR_S, _DAY_S = 3600.0, 86400.0
 _NIGHT = ((0, 7), (20, 24))  # local hours
 _OFFICE = ((9, 17),)
+_SLEEP, _MIDDAY = ((0, 5),), ((11, 15),)
+_NIGHT_OFF_S = 4 * _HOUR_S  # of the hours of sleep
+_HOME_PER_SHIFT = 1.5  # hours at home for each at work. With less, it may be a day worker on call
 _UNSEEN_S = 1800.0  # a phone is at a stay for a while before its first record and after its last
 _LEAST_NIGHT_S = 1 * _HOUR_S
 _LEAST_WORK_S = 3 * _HOUR_S
@@ -72,6 +75,9 @@ def stay_kinds(
 
     Home is where a user spends the most night hours. Work is the other location with the most
     office hours outside the weekend. A user who is seen too little at those times has none.
+
+    The two change places for a night worker, who is known by a night off. It is spent where the
+    days are, while no day is ever spent where the other nights are.
     """
     from_s, to_s = _on_the_clock(start_s - _UNSEEN_S, zone), _on_the_clock(end_s + _UNSEEN_S, zone)
 
@@ -84,7 +90,15 @@ def stay_kinds(
     kind[_best_of_each(user, night_s * (night_s >= _LEAST_NIGHT_S))] = HOME
     enough_s = np.maximum(_LEAST_WORK_S, _LEAST_WORK_SHARE * np.bincount(user, office_s)[user])
     kind[_best_of_each(user, office_s * (office_s >= enough_s) * (kind != HOME))] = WORK
-    return kind[location]
+
+    def at(own: int, time_s: Floats) -> Floats:  # for each stay, of its user's home or work
+        return np.bincount(user, time_s * (kind == own))[user]
+
+    every_s, sleep_s, midday_s = (by_location(own, ()) for own in (((0, 24),), _SLEEP, _MIDDAY))
+    works_nights = (at(WORK, sleep_s) >= _NIGHT_OFF_S) & (at(HOME, midday_s) == 0)
+    works_nights &= at(HOME, sleep_s) >= _NIGHT_OFF_S
+    works_nights &= at(WORK, every_s) > _HOME_PER_SHIFT * at(HOME, every_s)
+    return np.where(works_nights & (kind != OTHER), HOME + WORK - kind, kind)[location]
 
 
 def _on_the_clock(time_s: Floats, zone: ZoneInfo) -> Floats:

@@ -89,6 +89,18 @@ def test_a_few_calls_a_day_show_home_work_and_the_trips_between(sketch):
     assert trips.reason.tolist() == ["too thinly seen"] * 8
 
 
+def test_a_night_off_shows_where_a_night_worker_lives(sketch):
+    seen = rest(HOME, 0, 19.5)
+    for day in range(0, 96, 24):
+        seen += [*rest(WORK, day + 20, day + 30.5), *rest(HOME, day + 31, day + 43.5)]
+    assert find(sketch, seen)[0].kind.tolist() == ["home", "work"] * 4 + ["home"]
+
+
+def test_one_night_at_the_office_makes_it_no_home(sketch):
+    seen = [*commute(0), *commute(1), *rest(HOME, 48, 56), *rest(WORK, 56.5, 89)]
+    assert find(sketch, seen)[0].kind.tolist() == ["home", "work"] * 3
+
+
 def test_an_errand_is_no_workplace(sketch):
     seen = [*rest(HOME, 0, 10), *rest(SHOP, 10.25, 11.25), *rest(HOME, 11.5, 23)]
     assert find(sketch, seen)[0].kind.tolist() == ["home", "other", "home"]

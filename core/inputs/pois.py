@@ -1,5 +1,6 @@
 """A table of POIs, as points or polygons, and a log of map queries or visits to them."""
 
+import unicodedata
 from typing import NamedTuple
 
 import numpy as np
@@ -78,12 +79,23 @@ def poi_table(name: str, rows: pd.DataFrame) -> PoiTable:
     if set_aside.get("id of several POIs", 0) > len(rows):
         raise InputError(f"Most POIs of {name} share their id. Choose another poi_id in columns.")
     rows = rows.sort_values("poi_id", ignore_index=True)
+    rows["category"] = _as_most_spell(rows["category"])
     slots = rows.filter(like="slot")
     counts = (
         slots.to_numpy(float, na_value=0).clip(min=0).reshape(len(rows), 12, slots.shape[1] // 12)
     )
     activity = counts.sum(axis=2) if counts.size else np.zeros((0, 12))
     return PoiTable(name, rows.drop(columns=slots.columns), activity, set_aside)
+
+
+def _as_most_spell(labels: "pd.Series[str]") -> "pd.Series[str]":
+    """Make one label of those that differ only in case, or in how Unicode writes their letters."""
+    usual: dict[str, str] = {}
+    spellings = {
+        label: usual.setdefault(unicodedata.normalize("NFKC", label).casefold(), label)
+        for label in labels.value_counts().index
+    }
+    return labels.replace({own: most for own, most in spellings.items() if own != most})
 
 
 def discs(shapes: NDArray[np.object_]) -> Floats:

@@ -170,6 +170,20 @@ def test_the_same_question_in_other_words_gets_the_same_answer(street):
     assert one.equals(other)
 
 
+def test_a_selected_link_does_not_tell_where_a_deleted_route_went(street):
+    street.drive(CROWD, "west middle")
+    street.drive(range(41, 60), "middle east")
+    result = street.result()
+    routes = result["route_links"][["trip_id", "part"]]
+    whole, less = (
+        street.protected(routes=result | {"routes": own}, select_link="west>middle")
+        for own in (routes, routes[:-1])
+    )
+    assert whole.summary["selected"] == less.summary["selected"] == 40
+    assert volumes(whole).item() != volumes(less).item()
+    assert whole["zones"].origins.sum() != less["zones"].origins.sum()
+
+
 def test_matching_again_gives_the_same_noise(town_days, town_result, tmp_path):
     celltrail.match(**town_days, seed=7, out=tmp_path / "again.gpkg")
     again, first = (celltrail.flows(routes=r) for r in (tmp_path / "again.gpkg", town_result))

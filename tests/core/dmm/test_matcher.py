@@ -31,7 +31,8 @@ def test_the_larger_the_searchs_share_the_more_of_its_route_is_kept(town_example
     assert kept(1) > 0.98
 
 
-def test_forks_at_merges_halve_the_pieces_and_change_no_route():
+def test_forks_at_merges_spare_pieces_and_change_no_route(monkeypatch):
+    monkeypatch.setattr("celltrail.core.dmm.policy._RETRIES", 0)  # those go by the arcs' own pieces
     model = replace(read_model(SHIPPED), without=["decoder"])
     policy = Policy(model, np.zeros((1, 64), np.float32), CPU)
     plain, lean = (

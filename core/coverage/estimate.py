@@ -24,6 +24,8 @@ _LEAST_SCALE = 0.15  # a table without azimuths can prove as good as one with th
 _SIZE_VISITS = 20.0  # the table's size counts as so many visits: a variance needs that many
 _NEAREST = 6  # cells, which share the corners that a guess cuts
 _MOST_SHARED = 1 / 3  # of the offsets' variance. A table's own errors give about 0.1
+_LEAST_AGREEMENT = 0.4  # whole masts and true centres give up to 0.35, and sectors 0.5 or more
+_FEWEST_MET = 20.0  # cells' worth of people who pass the same one, to measure that by
 _MAST_TIE = 3.0  # how much surer than one sector's move it is that a mast's moves add up to none
 
 
@@ -32,6 +34,7 @@ class Prior(NamedTuple):
 
     areas: Areas
     from_table: Bools  # and not from votes
+    is_unaimed: Bools  # from the table, which gives it no azimuth
     mast: Ints  # shared by the cells of one tower that have no azimuth; otherwise a cell's own
 
 
@@ -59,22 +62,50 @@ def estimate(prior: Prior, evidence: Evidence) -> Areas:
     return areas
 
 
-def table_is_better(prior: Prior, evidence: Evidence) -> bool:
-    """Say whether the table already knows the cells' centres better than this evidence does.
-
-    So it is if the cells hardly miss their evidence. So it is too if they miss it in the same way
-    as the cells beside them: each cell's error is its own, but a bend in the road is theirs alike.
-    """
-    precision, pull = _information(prior.areas, _evened(evidence))
-    cells = np.flatnonzero(precision.any(axis=(1, 2)) & prior.from_table)
-    if len(cells) <= _NEAREST:
+def table_is_better(prior: Prior, evidence: Evidence, person: Ints) -> bool:
+    """Say whether the table knows the cells' centres better than the evidence of these people."""
+    evidence, person = evidence.take(is_own := prior.from_table[evidence.cell]), person[is_own]
+    if len(np.unique(evidence.cell)) <= _NEAREST:
         return False
-    own = precision[cells], pull[cells], prior.areas.doubt_m[cells] ** 2
-    move, xy = _posterior(*own)[0], prior.areas.xy[cells]
-    move /= np.hypot(np.hypot(*move.T), prior.areas.sigma_m[cells])[:, None]  # so that none rules
-    around = move[KDTree(xy).query(xy, _NEAREST + 1)[1]].sum(axis=1) - move
-    is_shared = (move * around).sum() / _NEAREST > _MOST_SHARED * (move**2).sum()
-    return bool(is_shared or _table_error(*own) <= _LEAST_SCALE)
+    if _shared_with_neighbours(prior.areas, evidence) > _MOST_SHARED:
+        return True
+    # A sector's place is never its mast's. A cell on its own may be a whole mast, or a centre.
+    is_alone = prior.is_unaimed & (np.bincount(prior.mast)[prior.mast] == 1)
+    may_be_centres = is_alone[evidence.cell].mean() > 0.5
+    return may_be_centres and _agreement(prior.areas, evidence, person) < _LEAST_AGREEMENT
+
+
+def _shared_with_neighbours(areas: Areas, evidence: Evidence) -> float:
+    """Return the correlation of each cell's offset with those of the cells beside it.
+
+    A cell's error is its own, but a corner that the guesses cut is theirs alike.
+    """
+    precision, pull = _information(areas, evidence)
+    cells = np.unique(evidence.cell)
+    move = _posterior(precision[cells], pull[cells], areas.doubt_m[cells] ** 2)[0]
+    move /= np.hypot(np.hypot(*move.T), areas.sigma_m[cells])[:, None]  # so that none rules
+    near = KDTree(areas.xy[cells]).query(areas.xy[cells], _NEAREST + 1)[1]
+    around = (move[near].sum(axis=1) - move) / _NEAREST
+    return float((move * around).sum() / max((move**2).sum(), 1e-9))
+
+
+def _agreement(areas: Areas, evidence: Evidence, person: Ints) -> float:
+    """Return the correlation of different people's offsets from one cell, or 1 if few meet.
+
+    People pass a cell that lies aside on the same side, and a centre on all sides.
+    """
+    pairs, group = np.unique(evidence.cell.astype(np.int64) << 32 | person, return_inverse=True)
+    sigma_m, cell = areas.sigma_m[evidence.cell], pairs >> 32
+    weight = evidence.weight / (1 + evidence.along_m2 / sigma_m**2)
+    offsets = (evidence.xy - areas.xy[evidence.cell]).T / sigma_m
+    own = np.bincount(group, weight)
+    offsets = np.array([np.bincount(group, weight * axis) / own for axis in offsets])
+    share = own / np.bincount(cell, own)[cell]
+    others = np.array([np.bincount(cell, share * axis)[cell] - share * axis for axis in offsets])
+    if share @ (1 - share) < _FEWEST_MET:
+        return 1.0
+    total = (share * (1 - share) * offsets**2).sum()
+    return float((share * offsets * others).sum() / max(total, 1e-9))
 
 
 def _posterior(precision: Floats, pull: Floats, prior_m2: Floats) -> tuple[Floats, Floats, Floats]:

@@ -26,7 +26,7 @@ from ..tracks.stays import StayRules
 from .estimate import Prior, estimate, table_is_better
 from .lost_cells import FAR_SIGMAS, with_lost_cells_found
 from .neighbours import evidence_between
-from .privacy import passed_by_many
+from .privacy import passed_by_many, persons_of
 from .survey import near_rests, survey_agrees, with_survey
 from .visits import Areas, Evidence, Visits
 
@@ -145,14 +145,14 @@ def _with_trips(
     areas, was_lost = with_lost_cells_found(visits, known, may_move)
     from_table = np.isfinite(known.sigma_m) & ~was_lost
     is_unaimed = from_table & np.isnan(aims_deg(table.table))
-    prior = Prior(areas, from_table, _masts(table, is_unaimed))
+    prior = Prior(areas, from_table, is_unaimed, _masts(table, is_unaimed))
     trips = trips.only(np.isfinite(areas.sigma_m)[trips.cell])
     visits = Visits.of(trips)
     for number in range(_ROUNDS):
         between = evidence_between(visits, areas)
         between = between.take(may_move[between.cell])
         seen = np.bincount(between.cell, minlength=len(may_move))
-        if not number and table_is_better(prior, between):
+        if not number and table_is_better(prior, between, persons_of(trips)[between.trip]):
             return _beyond_doubt(known, prior.areas), seen
         areas = estimate(prior, between)
     if not (roads and (on_routes := _on_routes(trips, table.table, areas, roads))):

@@ -19,6 +19,13 @@ def may_be_one_persons(trips: Batch) -> bool:
     return bool(trips.user_id.null_count) and not len(_at_once(trips, trip, 0 * trip, 2))
 
 
+def persons_of(trips: Batch) -> Ints:
+    """Number the trips' users, or else the trips."""
+    if trips.user_id.null_count:
+        return np.arange(len(trips.track_id))
+    return np.asarray(pc.dictionary_encode(trips.user_id).indices.to_numpy(), np.int64)
+
+
 def passed_by_many(trips: Batch, visits: Visits, cells: int) -> Bools:
     """Tell which cells enough people pass on their way."""
     passes = np.unique((visits.trip.astype(np.int64) << 32 | visits.cell)[~visits.in_end_cells()])
@@ -26,8 +33,7 @@ def passed_by_many(trips: Batch, visits: Visits, cells: int) -> Bools:
     if trips.user_id.null_count:
         sure = _at_once(trips, trip, cell, _FEWEST_PEOPLE), _of_strangers(trips, visits, trip, cell)
         return np.bincount(np.concatenate(sure), minlength=cells) > 0
-    user = pc.dictionary_encode(trips.user_id).indices.to_numpy().astype(np.int64)
-    pairs = np.unique(user[trip] << 32 | cell)
+    pairs = np.unique(persons_of(trips)[trip] << 32 | cell)
     return np.bincount(pairs & _LOW_BITS, minlength=cells) >= _FEWEST_PEOPLE
 
 

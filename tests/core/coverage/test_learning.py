@@ -66,6 +66,14 @@ def test_without_roads_a_bend_that_the_cells_share_moves_none_of_them(sketch, mo
     assert celltrail.coverage(**given).summary["coverage"]["moved_m"] > 50
 
 
+def test_whole_masts_stay_where_they_stand_and_their_sectors_do_not(town):
+    towers = pd.read_csv(town / "towers.csv").drop(columns="azimuth")
+    records = pd.read_csv(town / "records.csv")
+    masts = records.merge(towers).drop(columns="cell_id")
+    assert celltrail.coverage(records=masts).summary["coverage"]["learned"] == 0
+    assert celltrail.coverage(records=records, towers=towers).summary["coverage"]["learned"] > 100
+
+
 def test_routes_gain_on_a_faulty_table_and_more_rounds_take_nothing_back(
     faulty, learned, town, monkeypatch
 ):

@@ -19,7 +19,7 @@ from ..search.layers import links_layer, snap_columns
 from ..search.turning import count_turns
 from ..storage.columns import LINE, POINT, lines, numbers, points, times
 from .changes import SIDES, TRUTH, Changes, Traits, changes_of
-from .sides import Routes, Side, alternatives
+from .sides import CaseRoutes, Side, alternatives
 
 
 def case_layers(
@@ -31,7 +31,7 @@ def case_layers(
     roles = {
         role: side.routes(trips, own) for role, side, own in zip(SIDES, sides, found, strict=True)
     }
-    known, rng = Routes.joined(roles.values()), np.random.default_rng(seed)
+    known, rng = CaseRoutes.joined(roles.values()), np.random.default_rng(seed)
     roles["alternative"] = alternatives(proposer, trips, known, rng)
     return {
         "cases": _cases_layer(cases, changes_of(network, cases, found)),
@@ -58,10 +58,10 @@ def _cases_layer(cases: LabelledTrips, changes: Changes) -> pa.Table:
 
 
 def _route_layers(
-    network: Network, cases: LabelledTrips, roles: dict[str, Routes]
+    network: Network, cases: LabelledTrips, roles: dict[str, CaseRoutes]
 ) -> dict[str, pa.Table]:
     """Return `case_routes`, with the truth among them, and `case_turns`."""
-    routes, links = Routes.joined(roles.values()), network.links
+    routes, links = CaseRoutes.joined(roles.values()), network.links
     names = pa.table(
         {
             "trip_id": cases.trips.trip_id.take(routes.trip),
@@ -131,7 +131,7 @@ def _trait_columns(traits: Traits) -> dict[str, pa.Array | Ints]:
     }
 
 
-def _figures(links: Links, routes: Routes) -> dict[str, pa.Array | Ints]:
+def _figures(links: Links, routes: CaseRoutes) -> dict[str, pa.Array | Ints]:
     traits = Traits.of(links, routes.start, routes.legs)
     terms: Floats = routes.terms.copy()
     terms[:, TURN_COUNT], terms[:, U_TURN_COUNT] = traits.turns, traits.u_turns  # as drawn
@@ -147,7 +147,7 @@ def _figures(links: Links, routes: Routes) -> dict[str, pa.Array | Ints]:
     }
 
 
-def _turns_layer(links: Links, routes: Routes, names: pa.Table) -> pa.Table:
+def _turns_layer(links: Links, routes: CaseRoutes, names: pa.Table) -> pa.Table:
     turn = count_turns(links, routes.start, routes.legs)
     leg = np.flatnonzero(turn)
     lon, lat = links.lonlat[links.start[routes.legs["link"][leg]]].T

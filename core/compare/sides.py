@@ -48,7 +48,7 @@ _LEANINGS = np.array(
 )
 
 
-class Routes(NamedTuple):
+class CaseRoutes(NamedTuple):
     """Some routes of the cases: any number for each."""
 
     trip: Ints
@@ -58,7 +58,7 @@ class Routes(NamedTuple):
     observed: Floats  # (routes, 3)
 
     @classmethod
-    def joined(cls, parts: Iterable["Routes"]) -> "Routes":
+    def joined(cls, parts: Iterable["CaseRoutes"]) -> "CaseRoutes":
         """Put routes one after the other."""
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
@@ -87,23 +87,23 @@ class Side:
             one_path = Rivals(paths=1, beam=BEAM.width)  # a graph of the search's own route
             self._proposer = Proposer(network, coverage.cells, coverage.used, options, one_path)
 
-    def routes(self, trips: Trips, matches: Matches) -> Routes:
+    def routes(self, trips: Trips, matches: Matches) -> CaseRoutes:
         """Measure the routes that this side has found for the trips."""
         trip, sizes = matches.routes["trip"], matches.routes["legs"]
         if self._is_paper:
-            return Routes(
+            return CaseRoutes(
                 trip, sizes, matches.legs, *cast("PaperDmm", self.matcher).measure(trips)[1:]
             )
         graphs = add_terms(self._proposer.network, Proposal.joined(self._proposer.propose(trips)))
         terms = terms_of(graphs, self._choose(graphs))
-        return Routes(trip, sizes, matches.legs, terms, observed_in(graphs))
+        return CaseRoutes(trip, sizes, matches.legs, terms, observed_in(graphs))
 
 
 def _only_paths(graphs: Graphs) -> Paths:
     return best_paths(graphs.wiring(), np.zeros(len(graphs.arc_pieces)), np.zeros(len(graphs.arcs)))
 
 
-def alternatives(proposer: Proposer, trips: Trips, known: Routes, rng: Generator) -> Routes:
+def alternatives(proposer: Proposer, trips: Trips, known: CaseRoutes, rng: Generator) -> CaseRoutes:
     """Return routes that differ from each other and from those known, in more than their ends.
 
     They are paths through the trip's choice graph, for the panel to rank by any weights. Each is
@@ -119,7 +119,7 @@ def alternatives(proposer: Proposer, trips: Trips, known: Routes, rng: Generator
     room = np.full(len(seen), _MOST)
     is_whole = np.isin(proposal.trip, np.flatnonzero(np.bincount(proposal.trip) == 1))
 
-    found = [Routes._make(values[:0] for values in known)]
+    found = [CaseRoutes._make(values[:0] for values in known)]
     for cost in _costs(graphs, rng):
         paths = best_paths(wiring, np.zeros(len(graphs.arc_pieces)), -cost)
         terms, (start, arc_piece) = terms_of(graphs, paths), paths.arc_pieces(wiring)
@@ -130,8 +130,8 @@ def alternatives(proposer: Proposer, trips: Trips, known: Routes, rng: Generator
                 seen[trip].add(_middle(legs))
                 room[trip] -= 1
                 sizes = np.array([len(legs)])
-                found.append(Routes(trip[None], sizes, legs, terms[[n]], observed[[n]]))
-    return Routes.joined(found)
+                found.append(CaseRoutes(trip[None], sizes, legs, terms[[n]], observed[[n]]))
+    return CaseRoutes.joined(found)
 
 
 def _costs(graphs: Graphs, rng: Generator) -> Iterator[Floats]:

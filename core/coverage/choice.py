@@ -11,7 +11,7 @@ from ..parameters import AUTO, NONE
 from ..tracks.footprints import Coverage
 from ..tracks.segmentation import rules_for
 from .layers import read_coverage
-from .learning import Roads, learn_coverage
+from .learning import Networks, learn_coverage
 
 if TYPE_CHECKING:
     from ..roads.network import Network
@@ -39,7 +39,7 @@ def choose_coverage(
         if options.choice != AUTO:
             return read_coverage(options.choice, table, records.name)
         progress.report(done, LEARNING)
-        roads = Roads(network, options.threads, railway) if network else None
+        roads = Networks(network, options.threads, railway) if network else None
         return learn_coverage(table, records.sample, rules_for(info, options.stays), roads)
 
 

@@ -28,7 +28,7 @@ from .lost_cells import FAR_SIGMAS, with_lost_cells_found
 from .neighbours import evidence_between
 from .privacy import passed_by_many, persons_of
 from .survey import near_rests, survey_agrees, with_survey
-from .visits import Areas, Evidence, Visits
+from .visits import Areas, CellVisits, Evidence
 
 if TYPE_CHECKING:
     from ..roads.network import Network
@@ -47,7 +47,7 @@ _AROUND_M = 3000.0  # cells so near to those in use have a part in their neighbo
 _MAP_M = 2e7  # stands for a position that the map cannot show
 
 
-class Roads(NamedTuple):
+class Networks(NamedTuple):
     """Where trips can be matched, and on how many threads."""
 
     network: "Network"
@@ -59,7 +59,7 @@ def learn_coverage(
     table: Coverage,
     sample: Batch,
     rules: StayRules | None = None,
-    roads: Roads | None = None,
+    roads: Networks | None = None,
     survey: Survey | None = None,
     is_public: bool = False,
 ) -> Coverage:
@@ -131,14 +131,14 @@ def _areas(table: Coverage, plane: Projection) -> Areas:
 
 
 def _with_trips(
-    table: Coverage, known: Areas, trips: Batch, roads: Roads | None, is_public: bool
+    table: Coverage, known: Areas, trips: Batch, roads: Networks | None, is_public: bool
 ) -> tuple[Areas, Ints]:
     """Place the visits by the cells and the cells by the visits, in turn. Count each cell's too.
 
     Each round starts from the same prior, so no evidence counts twice. Roads come in only once:
     a route follows the cells that it was matched to, so a second match would confirm the first.
     """
-    visits = Visits.of(trips)
+    visits = CellVisits.of(trips)
     may_move = np.ones_like(table.named)
     if is_public or not trips.user_id.null_count:
         may_move = passed_by_many(trips, visits, len(may_move))
@@ -147,7 +147,7 @@ def _with_trips(
     is_unaimed = from_table & np.isnan(aims_deg(table.table))
     prior = Prior(areas, from_table, is_unaimed, _masts(table, is_unaimed))
     trips = trips.only(np.isfinite(areas.sigma_m)[trips.cell])
-    visits = Visits.of(trips)
+    visits = CellVisits.of(trips)
     for number in range(_ROUNDS):
         between = evidence_between(visits, areas)
         between = between.take(may_move[between.cell])
@@ -187,7 +187,7 @@ def _beyond_doubt(known: Areas, found: Areas) -> Areas:
     return areas
 
 
-def _on_routes(trips: Batch, cells: Cells, areas: Areas, roads: Roads) -> Evidence | None:
+def _on_routes(trips: Batch, cells: Cells, areas: Areas, roads: Networks) -> Evidence | None:
     """Place the drives' visits on the roads, and the rides' on the tracks. Walks have no route."""
     from ..modes.learning import fit_modes  # which `stays` does not load otherwise
     from ..modes.rides import RailSearch
@@ -203,7 +203,7 @@ def _on_routes(trips: Batch, cells: Cells, areas: Areas, roads: Roads) -> Eviden
     if roads.railway:
         rail = RailSearch(roads.railway, fit.indoors, options)
         routed.append((rail.links, rail.match(cleaned, choices)))
-    visits = Visits.of(some)
+    visits = CellVisits.of(some)
     found = [evidence_on_routes(*own, visits, areas) for own in routed if len(own[1].routes)]
     return Evidence.joined(found) if found else None
 

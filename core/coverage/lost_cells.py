@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ..base.arrays import Bools, Floats, Ints, starts_of
-from .visits import PRIVATE_M, Areas, Evidence, Visits
+from .visits import PRIVATE_M, Areas, CellVisits, Evidence
 
 _WANDER_M_PER_S = 4.0  # how fast a drive leaves the straight line between two places
 _LONGEST_GAP_S = 300.0  # by then it may be over a kilometre from that line
@@ -21,7 +21,7 @@ _AGREEING = 0.75  # of a missing cell's votes
 _FOUND_DOUBT = 1.5  # in sigmas: the median of a few votes is no better
 
 
-def with_lost_cells_found(visits: Visits, table: Areas, may_move: Bools) -> tuple[Areas, Bools]:
+def with_lost_cells_found(visits: CellVisits, table: Areas, may_move: Bools) -> tuple[Areas, Bools]:
     """Put far-off and missing cells where most trips agree that they are. Also tell which."""
     areas, is_found = table, np.zeros(len(table.xy), bool)
     known = np.flatnonzero(np.isfinite(table.sigma_m))
@@ -56,7 +56,7 @@ def with_lost_cells_found(visits: Visits, table: Areas, may_move: Bools) -> tupl
     return areas, is_found
 
 
-def _votes(visits: Visits, areas: Areas) -> Evidence:
+def _votes(visits: CellVisits, areas: Areas) -> Evidence:
     """Place each inner visit by the clock, between the nearest visits whose cells have a place."""
     placed = np.flatnonzero(np.isfinite(areas.sigma_m[visits.cell]))
     trip, time_s = visits.trip, visits.time_s

@@ -9,13 +9,13 @@ import numpy as np
 
 from ..base.arrays import Floats, Ints, starts_of
 from ..base.kernels import kernel
-from .visits import PRIVATE_M, Areas, Evidence, Visits, trust
+from .visits import PRIVATE_M, Areas, CellVisits, Evidence, trust
 
 _SPEED_M_PER_S = 5.0  # the spread of town traffic's velocity along each axis, stops included
 _MEMORY_S = 80.0  # the time over which a drive forgets its heading
 
 
-def evidence_between(visits: Visits, areas: Areas) -> Evidence:
+def evidence_between(visits: CellVisits, areas: Areas) -> Evidence:
     """Place each inner visit on the smooth curve through its trip's other visits."""
     error_m = np.hypot(areas.sigma_m, areas.doubt_m)[visits.cell]
     start = starts_of(np.bincount(visits.trip))

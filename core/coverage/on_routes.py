@@ -8,7 +8,7 @@ from ..base.arrays import Floats, Ints, Rows, owners_of, starts_of
 from ..base.kernels import kernel
 from ..roads.links import Links
 from ..search.routes import Matches
-from .visits import PRIVATE_M, Areas, Evidence, Visits, trust
+from .visits import PRIVATE_M, Areas, CellVisits, Evidence, trust
 
 _STOPS_S2_PER_S = 5.0  # how fast stops blur a trip's progress: a wait of 20 s every minute or so
 _PACE_SPREAD = 0.15  # between the parts of one trip
@@ -38,7 +38,9 @@ class _Course(NamedTuple):
         return self.xy(at_m.clip(*bounds_m)), np.column_stack([np.cos(angle), np.sin(angle)])
 
 
-def evidence_on_routes(links: Links, matches: Matches, visits: Visits, areas: Areas) -> Evidence:
+def evidence_on_routes(
+    links: Links, matches: Matches, visits: CellVisits, areas: Areas
+) -> Evidence:
     """Place visits on the routes of their trips.
 
     Across the road, a visit is where the route is. Along it, it is where the trip's other visits
@@ -86,7 +88,7 @@ def evidence_on_routes(links: Links, matches: Matches, visits: Visits, areas: Ar
     return found.take((from_ends_m >= PRIVATE_M) & ~visits.in_end_cells()[which])
 
 
-def _by_the_clock(matches: Matches, visits: Visits) -> tuple[Ints, Ints, Floats]:
+def _by_the_clock(matches: Matches, visits: CellVisits) -> tuple[Ints, Ints, Floats]:
     """Return the visits that fall within a route, that route, and how far along all routes."""
     routes, legs, leg_start = matches.routes, matches.legs, matches.leg_start
     # Complex numbers sort by trip, then by time.

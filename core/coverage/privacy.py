@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 from ..base.arrays import Bools, Ints, starts_of
 from ..base.globe import chords_m, to_space
 from ..inputs.records import Batch
-from .visits import Visits
+from .visits import CellVisits
 
 _FEWEST_PEOPLE = 3
 _ONE_PLACE_M = 500.0  # a phone at rest mostly flickers between towers that are so near
@@ -26,7 +26,7 @@ def persons_of(trips: Batch) -> Ints:
     return np.asarray(pc.dictionary_encode(trips.user_id).indices.to_numpy(), np.int64)
 
 
-def passed_by_many(trips: Batch, visits: Visits, cells: int) -> Bools:
+def passed_by_many(trips: Batch, visits: CellVisits, cells: int) -> Bools:
     """Tell which cells enough people pass on their way."""
     passes = np.unique((visits.trip.astype(np.int64) << 32 | visits.cell)[~visits.in_end_cells()])
     trip, cell = passes >> 32, passes & _LOW_BITS
@@ -45,7 +45,7 @@ def _at_once(trips: Batch, trip: Ints, group: Ints, count: int) -> Ints:
     return later.real[(later.real == earlier.real) & (later.imag < earlier.imag)].astype(np.int64)
 
 
-def _of_strangers(trips: Batch, visits: Visits, trip: Ints, cell: Ints) -> Ints:
+def _of_strangers(trips: Batch, visits: CellVisits, trip: Ints, cell: Ints) -> Ints:
     """Return the cells of the passes that are left once those of two likely people are taken out.
 
     Nearly all of a person's trips start or end at home or at work. So all trips through a cell that

@@ -13,7 +13,7 @@ _TAIL = 8.0  # in squared sigmas: the search's own heavy tail
 PRIVATE_M = 300.0  # trips end at people's doors, so nothing this near an end is evidence
 
 
-class Visits(NamedTuple):
+class CellVisits(NamedTuple):
     """Runs of a trip's records at one cell, in order. More of one cell repeat the same error."""
 
     trip: Ints

@@ -11,7 +11,7 @@ from ..base.notices import warn
 from ..base.progress import Progress
 from ..coverage.choice import LEARNING, with_unplaced
 from ..coverage.layers import cells_layer, describe_coverage
-from ..coverage.learning import Roads, learn_coverage, without_rests
+from ..coverage.learning import Networks, learn_coverage, without_rests
 from ..coverage.privacy import may_be_one_persons
 from ..inputs.axes import check_axes
 from ..inputs.records import Batch, Records, open_records
@@ -51,7 +51,7 @@ def run(settings: Settings, progress: Progress) -> CoverageSummary:
             with progress.phase("roads"):
                 loaded = load_roads(settings.road_source)
                 railway = load_railway(settings.rail_source, loaded)
-                roads = Roads(loaded.network, settings.threads, railway)
+                roads = Networks(loaded.network, settings.threads, railway)
 
         progress.report(0.5, LEARNING)
         with progress.phase("coverage"):

@@ -13,7 +13,7 @@ from ..base.options import ReadOptions
 from ..inputs.osm_files import reading_osm
 from .classes import limit_kmh
 from .osm import UNITS_PER_DEGREE, osm_objects
-from .railway import STOP_KINDS, TRACK_KMH, Stops, Tracks
+from .railway import STOP_KINDS, TRACK_KMH, Rails, Stops
 
 if TYPE_CHECKING:
     from ..tables.roles import Roles
@@ -29,7 +29,7 @@ _NO_PASSENGERS = {
 _NOT_IN_USE = ("disused", "abandoned", "construction", "proposed")
 
 
-def read_osm_rail(path: Path) -> tuple[Tracks, Stops]:
+def read_osm_rail(path: Path) -> tuple[Rails, Stops]:
     """Read the tracks that passengers may use, and the stops. A track is cut at a missing node."""
     locations = osmium.NodeLocationsForWays(osmium.index.create_map("flex_mem"))
     locations.ignore_errors()
@@ -61,7 +61,7 @@ def read_osm_rail(path: Path) -> tuple[Tracks, Stops]:
     _, first, run_sizes = np.unique(run[is_known], return_index=True, return_counts=True)
     top_kmh, is_through = np.reshape(attributes, (-1, 2))[way[is_known][first]].T
     lon, lat = (axis[is_known] / UNITS_PER_DEGREE for axis in (x, y))
-    tracks = Tracks(top_kmh, is_through > 0, starts_of(run_sizes), node[is_known], lon, lat)
+    tracks = Rails(top_kmh, is_through > 0, starts_of(run_sizes), node[is_known], lon, lat)
     lonlat = np.reshape([stop[1:] for stop in stops], (-1, 2))
     return tracks, Stops([stop[0] for stop in stops], *lonlat.T)
 
@@ -85,7 +85,7 @@ def _attributes(tags: Any) -> tuple[float, bool]:
     return float(top_kmh), is_line and "service" not in tags
 
 
-def read_rail_lines(table: "Table", roles: "Roles", options: ReadOptions) -> tuple[Tracks, Stops]:
+def read_rail_lines(table: "Table", roles: "Roles", options: ReadOptions) -> tuple[Rails, Stops]:
     """Read a layer's lines as tracks, and any points among them as stops."""
     import shapely
 
@@ -103,7 +103,7 @@ def read_rail_lines(table: "Table", roles: "Roles", options: ReadOptions) -> tup
     joints = Joints(unknown, unknown, np.zeros(count, int))
     noded = join_lines(starts_of(np.bincount(part)), lonlat, np.full(len(part), np.nan), joints)
     top_kmh = np.nan_to_num(_SHARE_OF_LIMIT * speeds[feature[is_line]], nan=TRACK_KMH["rail"])
-    tracks = Tracks(top_kmh, np.zeros(count, bool), noded.start, noded.node, *noded.lonlat.T)
+    tracks = Rails(top_kmh, np.zeros(count, bool), noded.start, noded.node, *noded.lonlat.T)
     return tracks, _stops(shapes, names)
 
 

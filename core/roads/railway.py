@@ -44,7 +44,7 @@ _PASSAGE_M = 400.0  # the farthest that people walk to change lines
 _SHARPEST = math.cos(math.radians(70))  # a train cannot reverse at a switch
 
 
-class Tracks(NamedTuple):
+class Rails(NamedTuple):
     """Lines that join where they share a node: one entry for each, then their vertices."""
 
     top_kmh: Floats
@@ -92,7 +92,7 @@ class _Points(NamedTuple):
     kmh: Floats
 
 
-def build_railway(tracks: Tracks, stops: Stops, projection: Projection) -> Railway | None:
+def build_railway(tracks: Rails, stops: Stops, projection: Projection) -> Railway | None:
     """Return the railway of these tracks and stops, or None if no track joins two stations."""
     if not len(stops.name) or not len(tracks.lon):
         return None
@@ -141,7 +141,7 @@ def _stations_of(names: list[str], xy: Floats) -> Ints:
     return np.asarray(connected_components(pairs, directed=False)[1])
 
 
-def _points_of(tracks: Tracks, projection: Projection) -> _Points:
+def _points_of(tracks: Rails, projection: Projection) -> _Points:
     """Put points along the tracks, `_STEP_M` apart at most."""
     xy, way = projection.to_metres(tracks.lon, tracks.lat), owners_of(tracks.start)
     _, once, node = np.unique(tracks.node, return_index=True, return_inverse=True)
@@ -158,7 +158,7 @@ def _points_of(tracks: Tracks, projection: Projection) -> _Points:
     return _Points(points, start, np.r_[head, tail][order], kmh[order])
 
 
-def _cut_off_ends(tracks: Tracks, points: _Points, stop_xy: Floats) -> Floats:
+def _cut_off_ends(tracks: Rails, points: _Points, stop_xy: Floats) -> Floats:
     """Return where a line ends far from any stop. The map ends there, and riders go on."""
     nodes = np.unique(tracks.node)  # which are the first points
     is_through = np.isin(nodes, tracks.node[tracks.is_through[owners_of(tracks.start)]])

@@ -19,7 +19,7 @@ from .classes import CROSSINGS, HIGHWAYS
 from .network import Network, build_network
 from .osm import is_osm, read_osm
 from .rail_sources import read_osm_rail, read_rail_lines, read_stations
-from .railway import STOP_KINDS, TRACK_KMH, Railway, Stops, Tracks, build_railway
+from .railway import STOP_KINDS, TRACK_KMH, Rails, Railway, Stops, build_railway
 from .ways import Ways
 
 if TYPE_CHECKING:
@@ -104,7 +104,7 @@ def _from_lines(table: "Table", roles: dict[str, list[str]], options: ReadOption
     return Roads(network, set_aside, OSM_CREDIT if is_from_osm(table) else {})
 
 
-def _from_layers(source: RailSource, osm: OsmFile | None, has_lines: bool) -> tuple[Tracks, Stops]:
+def _from_layers(source: RailSource, osm: OsmFile | None, has_lines: bool) -> tuple[Rails, Stops]:
     """Read the layers that are given. What they lack comes from OpenStreetMap."""
     from ..tables.sources import read_as
 

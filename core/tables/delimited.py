@@ -24,7 +24,7 @@ _HEAD_CHARACTERS = 1 << 17
 _BUFFER_BYTES = 4_000_000  # room for a long route as WKT
 
 
-class Layout(NamedTuple):
+class TextLayout(NamedTuple):
     """How a file is written. Files that agree in this are read in one scan."""
 
     separator: str
@@ -37,10 +37,10 @@ class Layouts:
     """Works out separators and headers from the first lines, once for files that start alike."""
 
     def __init__(self) -> None:
-        self._by_header: dict[tuple[int, str], Layout] = {}
-        self._headless: Layout | None = None
+        self._by_header: dict[tuple[int, str], TextLayout] = {}
+        self._headless: TextLayout | None = None
 
-    def of(self, path: Path) -> Layout | None:
+    def of(self, path: Path) -> TextLayout | None:
         """Return a file's layout, or None if it is blank."""
         lines = _first_lines(path)
         known = (self._by_header.get((lines.index(line), line)) for line in lines)
@@ -57,13 +57,13 @@ class Layouts:
         return layout and layout._replace(is_gzip=_is_gzip(path))
 
 
-def _layout(lines: list[str], separators: str) -> Layout | None:
+def _layout(lines: list[str], separators: str) -> TextLayout | None:
     separator, header = max(
         ((s, find_header(list(csv.reader(lines, delimiter=s)))) for s in separators),
         key=lambda candidate: candidate[1].fit if candidate[0] != " " else candidate[1].fit[:2],
     )
     columns = tuple(header.columns)
-    return Layout(separator, header.first_row, columns, False) if columns else None
+    return TextLayout(separator, header.first_row, columns, False) if columns else None
 
 
 def _first_lines(path: Path) -> list[str]:
@@ -72,7 +72,7 @@ def _first_lines(path: Path) -> list[str]:
 
 
 def open_delimited(
-    database: Database, files: Mapping[Path, str], layout: Layout, view: str, what: str
+    database: Database, files: Mapping[Path, str], layout: TextLayout, view: str, what: str
 ) -> Table:
     """Have DuckDB read files of one layout, given with their names for the column `file`."""
     paths, columns, count = list(files), list(layout.columns), len(layout.columns)

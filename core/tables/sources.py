@@ -17,7 +17,7 @@ from ..base.errors import InputError
 from ..base.options import ReadOptions
 from . import layers
 from .database import Database, file_list, literal, open_database, private_folder
-from .delimited import Layout, Layouts, open_delimited
+from .delimited import Layouts, TextLayout, open_delimited
 from .folders import (
     PACKED,
     PARQUET,
@@ -126,15 +126,15 @@ def _from_files(database: Database, files: list[Path], name: str, what: str) -> 
     limits.check_limit(name, size, limits.STREAMED_BYTES, "bytes", "Split it, or use spark.")
     named = dict(zip(files, file_names(files), strict=True))
     named = _unpacked(named, private_folder(database), name)
-    groups: dict[Layout | _Schema | Path | None, dict[Path, str]] = {}
+    groups: dict[TextLayout | _Schema | Path | None, dict[Path, str]] = {}
     layouts = Layouts()
-    kind: Layout | _Schema | Path | None
+    kind: TextLayout | _Schema | Path | None
     for file, label in named.items():
         suffix = file.suffix.lower()
         kind = (
             _schema(file) if suffix in PARQUET else file if suffix in _LAYERS else layouts.of(file)
         )
-        if isinstance(kind, Layout) and kind not in groups:
+        if isinstance(kind, TextLayout) and kind not in groups:
             _check_is_table(file, kind)
         groups.setdefault(kind, {})[file] = label
     groups.pop(None, None)
@@ -143,7 +143,7 @@ def _from_files(database: Database, files: list[Path], name: str, what: str) -> 
     tables = []
     for number, (kind, group) in enumerate(groups.items()):
         view = what if len(named) == 1 else f"{what}_{number}"
-        if isinstance(kind, Layout):
+        if isinstance(kind, TextLayout):
             tables.append(open_delimited(database, group, kind, view, what))
         elif isinstance(kind, _Schema):
             is_hive = len(named) > 1 and "=" in next(iter(group)).parent.name
@@ -155,7 +155,7 @@ def _from_files(database: Database, files: list[Path], name: str, what: str) -> 
     return joined(tables, name, what, all(isinstance(kind, _Schema) for kind in groups))
 
 
-def _check_is_table(path: Path, layout: Layout) -> None:
+def _check_is_table(path: Path, layout: TextLayout) -> None:
     """Refuse text that is a table neither by its ending nor by its header."""
     suffix = path.suffix.lower()
     is_foreign = suffix[1:].isalpha() and suffix not in TEXT and not layout.is_gzip

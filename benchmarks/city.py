@@ -1,18 +1,22 @@
-"""Measure a city's day on one machine and on Spark, and a network of two million links."""
+"""Measure a city's day: matching with every default, flows, and questions in the QGIS desktop.
 
+With --others, measure Spark and a network of two million links instead.
+"""
+
+import argparse
+import json
 import random
-import sqlite3
+import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing
 from pathlib import Path
 
 from programs import BUILD, HERE, Bench, Run, celltrail, run
 from report import Row, print_table
 
 SET = "columbus/train"
-RUNS = (("search", 5), ("search", 51), ("dmm", 1), ("dmm", 10))  # with copies of the set
+COPIES = 51  # of the set: a million trips
 SPARK, SPARK_COPIES = "local-cluster[2,1,2048]", (1, 5)
 STREETS = (224, 710)  # 200,000 and 2,000,000 links
 
@@ -22,7 +26,7 @@ def match(bench: Bench, copies: int, folder: Path, **settings: object) -> Run:
     inputs, records = bench.inputs(SET), folder / f"records-{copies}"
     if not records.exists():
         run(sys.executable, HERE / "copies.py", "city", inputs["records"], copies, records)
-    out = folder / f"{settings.get('method', 'spark')}-{copies}.gpkg"
+    out = folder / f"{'spark' if settings else 'city'}-{copies}.gpkg"
     return celltrail("match", **inputs | {"records": records}, out=out, **settings)
 
 
@@ -38,16 +42,20 @@ def row(name: str, done: Run, *counts: str) -> Row:
     }
 
 
-def flows(folder: Path) -> Iterator[Row]:
-    """Count each result of the search, and then its busiest and its median link."""
-    for routes in sorted(folder.glob("search-*.gpkg")):
-        out = folder / "flows.gpkg"
-        yield row("All trips", celltrail("flows", routes=routes, out=out), "trips")
-        with closing(sqlite3.connect(out)) as file:
-            links = file.execute("SELECT link_id FROM link_volumes ORDER BY trips").fetchall()
-        for name, (link,) in (("busiest", links[-1]), ("median", links[len(links) // 2])):
-            done = celltrail("flows", routes=routes, select_link=link, out=out)
-            yield row(f"Select the {name} link: {done.summary['selected']:,} trips", done, "trips")
+def city(bench: Bench, copies: int, folder: Path) -> Iterator[Row]:
+    """Match with every default and count the flows, and leave the summary for the desktop."""
+    matched = match(bench, copies, folder)
+    (folder / "summary.json").write_text(json.dumps(matched.summary))
+    yield row(f"`match` by {matched.summary['method']}", matched, "trips")
+    counted = celltrail("flows", routes=matched.summary["out"], out=folder / "flows.gpkg")
+    yield row("`flows`", counted, "trips")
+
+
+def in_dock(qgis: Path, folder: Path) -> list[Row]:
+    """Have `city_dock.py` ask the questions and pick the trips."""
+    desktop = HERE.parent / "scripts" / "desktop"
+    subprocess.run([desktop, qgis, HERE / "city_dock.py", folder], cwd=HERE.parent, check=True)
+    return json.loads((folder / "dock.json").read_text())
 
 
 def networks(folder: Path) -> Iterator[Row]:
@@ -68,18 +76,25 @@ def networks(folder: Path) -> Iterator[Row]:
 
 
 def main() -> None:
-    """Print the tables. This takes about 20 minutes, and 15 GB of disk."""
-    bench = Bench.from_arguments(__doc__)
+    """Print the tables. This takes 15 GB of disk, and about two minutes more than the matching."""
+    own = argparse.ArgumentParser(add_help=False)
+    own.add_argument("--copies", type=int, default=COPIES, help=f"of {SET}")
+    own.add_argument("--qgis", type=Path, default=HERE.parent / ".qgis" / "bin" / "qgis")
+    own.add_argument("--others", action="store_true", help="Spark and the large network")
+    bench, given = Bench.from_arguments(__doc__, own), own.parse_known_args()[0]
     with tempfile.TemporaryDirectory(dir=BUILD) as scratch:
         folder, note = Path(scratch), f"Copies of `{SET}`, on all cores, one run each."
-        run(sys.executable, "-m", "celltrail.core.cli", "check")  # which compiles
-        print_table("A large network", "Simulated walks on a grid.", networks(folder))
-        here = (row(m, match(bench, n, folder, method=m), "records", "trips") for m, n in RUNS)
-        print_table("One machine", note, here)
-        print_table("Flows", note, flows(folder))
-        there = (match(bench, copies, folder, spark=SPARK) for copies in SPARK_COPIES)
-        note += " The memory is that of the driver's Python."
-        print_table("Spark", note, (row(SPARK, done, "records", "trips") for done in there))
+        small = celltrail("match", **bench.inputs("columbus/test"), out=folder / "small.gpkg")
+        celltrail("flows", routes=small.summary["out"], out=folder / "flows.gpkg")  # both compile
+        if given.others:
+            print_table("A large network", "Simulated walks on a grid.", networks(folder))
+            there = (match(bench, copies, folder, spark=SPARK) for copies in SPARK_COPIES)
+            note += " The memory is that of the driver's Python."
+            print_table("Spark", note, (row(SPARK, done, "records", "trips") for done in there))
+        else:
+            print_table("One machine", note, city(bench, given.copies, folder))
+            note = "From the click, with a warm engine, after the panel has counted the flows."
+            print_table("In the panel", note, in_dock(given.qgis, folder))
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ Both ways go JSON lines, so that no id shows in the list of processes.
 |---|---|
 | First `{"version": text, "scratch": folder}` | `{"version": text}`. Another version ends here. |
 | `{"job": name, "parameters": {...}}` | Any number of `{"done": 0.4, "message": text, "figures": {}}`, then `{"summary": {...}}` or `{"error": text}` |
+| The same for `trip-records`, which is no job of the user's | The summary `{"records": [...]}`: see `storage/trip_records.py` |
 | `{"job": null}` | Nothing. It loads libraries and kernels, until a job comes. |
 
 The end of standard input cancels any job, removes the scratch folder and ends the process. So
@@ -68,8 +69,9 @@ def _serve(waiting: SimpleQueue[Request]) -> None:
                 del study
             gc.collect()  # so that no cycle keeps records while the worker idles
         else:
-            while waiting.empty() and next(warming, False):
-                pass
+            with memo.set_aside():
+                while waiting.empty() and next(warming, False):
+                    pass
 
 
 def _warm_up() -> Iterator[bool]:
@@ -81,6 +83,10 @@ def _warm_up() -> Iterator[bool]:
 
 def _outcome(request: Request) -> dict[str, Any]:
     try:
+        if request["job"] == "trip-records":
+            from .storage.trip_records import trip_records
+
+            return {"summary": {"records": trip_records(**request["parameters"])}}
         summary = jobs.run(
             request["job"],
             request["parameters"],

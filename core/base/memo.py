@@ -1,6 +1,7 @@
 """Keeping one costly value from a job for the next one in the same process."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 from .notices import collected, warn
@@ -29,3 +30,14 @@ def recall() -> Any:
 def forget() -> None:
     """Let go of it."""
     _last.clear()
+
+
+@contextmanager
+def set_aside() -> Iterator[None]:
+    """Keep it safe from the jobs of the block."""
+    kept = _last.copy()
+    try:
+        yield
+    finally:
+        forget()
+        _last.update(kept)

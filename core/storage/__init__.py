@@ -10,5 +10,6 @@ __all__ = [
     "parquet",
     "parts",
     "reader",
+    "trip_records",
     "writer",
 ]

@@ -124,8 +124,11 @@ class Standby:
             self._keep(worker)
 
     @contextmanager
-    def worker(self, engine: Engine) -> Iterator[Worker]:
-        """Yield a worker for one job. It is kept only if that ends soon and in good order."""
+    def worker(self, engine: Engine, *, has_sequel: bool = False) -> Iterator[Worker]:
+        """Yield a worker for one job. It is kept only if that ends in good order, and soon.
+
+        A job that `has_sequel` may take longer, since the next one goes on from what it has read.
+        """
         worker, began_s, is_sound = self._take(engine), time.monotonic(), False
         try:
             yield worker
@@ -134,7 +137,8 @@ class Standby:
             is_sound = True
             raise
         finally:
-            if is_sound and worker.is_alive and time.monotonic() - began_s < _LONG_JOB_S:
+            is_wanted = has_sequel or time.monotonic() - began_s < _LONG_JOB_S
+            if is_sound and worker.is_alive and is_wanted:
                 self._keep(worker)
             else:
                 worker.end(GRACE_S)

@@ -14,7 +14,7 @@ from weakref import WeakSet
 
 from qgis.core import QgsMessageLog, QgsVectorLayer
 
-from ...core.parameters import INSPECT, Job
+from ...core.parameters import FLOWS, INSPECT, Job
 from ...core.parameters.summaries import Summary
 from ..client import worker
 from ..client.worker import Figures, Listener
@@ -23,11 +23,12 @@ from ..layers import sources
 from ..translation import tr
 from . import chosen_engine
 
-__all__ = ["Figures", "Listener", "Run", "Work"]
+__all__ = ["Figures", "Listener", "RecordLookup", "Run", "Work"]
 
 _runs: WeakSet[Work] = WeakSet()
 # Previews come and go with every edit, and would use up the worker that waits for a click.
 _for_jobs, _for_previews = worker.Standby(), worker.Standby()
+_for_picks = worker.Standby()  # which must not wait for either
 
 
 class Work(ABC):
@@ -81,7 +82,8 @@ class Run(Work):
     def _do(self, report: Listener) -> Summary:
         standby = _for_previews if self.job is INSPECT else _for_jobs
         try:
-            with standby.worker(self._engine) as own, ExitStack() as stack:
+            lent = standby.worker(self._engine, has_sequel=self.job is FLOWS)
+            with lent as own, ExitStack() as stack:
                 # The worker removes its scratch folder even if QGIS dies.
                 scratch = tempfile.mkdtemp(dir=own.scratch)
                 stack.callback(shutil.rmtree, scratch, ignore_errors=True)
@@ -103,6 +105,19 @@ class Run(Work):
         if self.out and sources.reads_file(value, self.out):
             raise JobError(tr("{} is an input. Choose another file for the result.", self.out))
         return sources.plain_path(value) or sources.Export(value)
+
+
+class RecordLookup(Work):
+    """Reading one trip's records from a large result. It is as quiet as a preview."""
+
+    def __init__(self, result: str, trip_id: str) -> None:
+        super().__init__(INSPECT)
+        self._engine = chosen_engine.chosen()
+        self._values = {"result": result, "trip_id": trip_id}
+
+    def _do(self, report: Listener) -> Summary:
+        with _for_picks.worker(self._engine) as own:
+            return own.run("trip-records", self._values, report, self._stop)
 
 
 def left_by_cancel(job: Job) -> str:
@@ -129,5 +144,5 @@ def warm_up() -> None:
 
 def release_workers() -> None:
     """End the workers that wait."""
-    _for_jobs.release()
-    _for_previews.release()
+    for standby in (_for_jobs, _for_previews, _for_picks):
+        standby.release()

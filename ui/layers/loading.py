@@ -6,14 +6,14 @@ import uuid
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
-from qgis.core import Qgis, QgsVectorLayer
+from qgis.core import Qgis, QgsMemoryProviderUtils, QgsVectorLayer
 
 from ...core.parameters import ANNOTATE, COMPARE, COVERAGE, FLOWS, MATCH, STAYS, SWEEP, Job
 from ...core.parameters.summaries import AnnotateSummary, Summary
 from .. import compat
 from ..reports import EXACT, is_exact
 from ..translation import tr
-from . import backdrop, bands, results
+from . import backdrop, bands, picking, results
 from .mode_symbols import add_rail, draw_stations
 from .symbols import (
     CASE_RENDERERS,
@@ -75,6 +75,12 @@ STYLES = {
 _SCALED_BY = {"link_changes": "change", "poi_visits": "visits"}
 _SHOWN_IF = {"leaving": "routes_leaving_map", "speeds": "links_with_speed"}  # the summary has any
 _ZOOMED_IN = ("routes", "leaving", "stays", "places")
+_RECORDS = "Point?crs=EPSG:4326&field=" + "&field=".join(
+    (
+        *("trip_id:string", "stay_id:string", "user_id:string", "seq:integer", "time:datetime"),
+        *("cell_id:string", "route_lon:double", "route_lat:double", "outlier:boolean"),
+    )
+)
 _CLOSE_SCALE = 25_000  # for a layer that has just too many features. The more, the closer
 
 
@@ -85,11 +91,12 @@ def open_layers(job: Job, summary: Summary) -> list[QgsVectorLayer]:
     if is_exact(summary):  # the project keeps the summary, and must hold no personal data
         summary = cast("Summary", {key: own for key, own in summary.items() if key != "profile"})
     titles, layers = {layer.name: tr(layer.title) for layer in job.layers}, []
+    beside = {"records"} & {*cast("dict[str, str]", summary.get("beside", {}))}
     for style, (table, title, needs) in STYLES.get(job.name, {}).items():
-        is_written = {table, needs or table} <= set(summary["layers"])
+        is_written = {table, needs or table} <= {*summary["layers"], *beside}
         if is_written and summary.get(_SHOWN_IF.get(style, "layers")):
-            source = f"{summary['out']}|layername={table}"
-            layer = QgsVectorLayer(source, title or titles[table], "ogr", options)
+            layer = _open(summary, table, style, options)
+            layer.setName(title or titles[table])
             _dress(layer, style, table, summary)
             results.mark(layer, result, style, summary)
             layers.append(layer)
@@ -99,6 +106,22 @@ def open_layers(job: Job, summary: Summary) -> list[QgsVectorLayer]:
         backdrop.dress(roads)
         results.credit(roads, summary)
     return layers
+
+
+def _open(summary: Summary, table: str, style: str, options: Any) -> QgsVectorLayer:
+    """Return a table's layer, or an empty one to copy picks into, if finding them would be slow."""
+    if table in summary["layers"]:
+        layer = QgsVectorLayer(f"{summary['out']}|layername={table}", table, "ogr", options)
+        if style not in picking.COPIED_FROM or layer.featureCount() <= results.MANY_FEATURES:
+            return layer
+        layer = QgsMemoryProviderUtils.createMemoryLayer(
+            table, layer.fields(), layer.wkbType(), layer.crs()
+        )
+    else:
+        layer = QgsVectorLayer(_RECORDS, table, "memory", options)
+    layer.setReadOnly(True)
+    layer.setCustomProperty("skipMemoryLayersCheck", 1)  # or QGIS asks about it on leaving
+    return layer
 
 
 def _dress(layer: QgsVectorLayer, style: str, table: str, summary: Summary) -> None:

@@ -58,7 +58,7 @@ class PickTool(QgsMapToolIdentify):
         for style, target in _TARGETS.items():
             if {style, target} <= layers.keys() and layers[style] in self.canvas().layers():
                 for hit in self.identify(point.x(), point.y(), [layers[style]], mode, context):
-                    layers[target].selectByIds([hit.mFeature.id()])
+                    layers[target].selectByIds([hit.mFeature["fid"]])
                     return
 
 

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any
 
 from qgis.core import (
     QgsFeature,
+    QgsGeometry,
     QgsMapLayer,
     QgsObjectCustomProperties,
     QgsVectorLayer,
 )
-from qgis.PyQt.QtCore import QSignalBlocker
+from qgis.PyQt.QtCore import QDateTime, QSignalBlocker, QTimeZone
 
 from .results import (
     all_layers,
+    is_copy,
     is_slow_to_filter,
     layers_of,
     rows,
@@ -25,6 +27,8 @@ from .results import (
     style_of,
 )
 
+# The layer and the id by which a large result's picks are found.
+COPIED_FROM = {"picked_route": ("routes", "trip_id"), "picked_stays": ("stays", "stay_id")}
 _OF_PICKS = ("picked_", "case_", "candidates")  # the styles whose variables describe a person
 _VARIABLES = ("variableNames", "variableValues")  # the properties in which QGIS keeps them
 _FADED_OPACITY = {"stays": 0.2, "leaving": 0.2, "routes": 0.2, "cells": 0.0, "link_changes": 0.0}
@@ -62,10 +66,18 @@ def show_picked(
     """Show one trip's records, some trips' routes and some stays, and fade the rest, if any.
 
     The styles filter on variables, so the search for the features is part of drawing the map,
-    which happens in the background. A layer's variables hold only text.
+    which happens in the background. A layer's variables hold only text. A large result's picks are
+    copied into layers of their own first.
     """
     layers = layers_of(result)
-    labels = record_labels(rows(layers.get("picked_records"), "trip_id", trip) if trip else [])
+    for style, ids in (("picked_route", routes), ("picked_stays", stays or {})):
+        if style in layers and is_copy(layers[style]):
+            source, column = COPIED_FROM[style]
+            found = [rows(layers.get(source), column, own) for own in dict.fromkeys(ids)]
+            _refill(layers[style], chain.from_iterable(found))
+    if (records := layers.get("picked_records")) is not None and is_copy(records):
+        _refill(records, rows(records, "trip_id", trip))  # those of a new trip come later
+    labels = record_labels(rows(records, "trip_id", trip) if trip else [])
     variables = {
         "picked_records": {"celltrail_trip": trip, "celltrail_labels": json.dumps(labels)},
         "case_routes": {"celltrail_trip": trip},
@@ -82,6 +94,28 @@ def show_picked(
             layer.setOpacity(_FADED_OPACITY[style] if trip or routes or stays else 1)
 
 
+def show_records(result: str, records: Iterable[Mapping[str, Any]]) -> None:
+    """Show the picked trip's records, as the engine has read them from a large result."""
+    if (layer := layers_of(result).get("picked_records")) is None:
+        return
+    features = []
+    for record in records:
+        values = {**record, "time": QDateTime.fromMSecsSinceEpoch(record["time"], QTimeZone.utc())}
+        feature, point = QgsFeature(layer.fields()), QgsGeometry()
+        feature.setAttributes([values.get(name) for name in layer.fields().names()])
+        point.fromWkb(bytes.fromhex(record["geometry"]))
+        feature.setGeometry(point)
+        features.append(feature)
+    _refill(layer, features)
+    set_variables(layer, celltrail_labels=json.dumps(record_labels(features)))
+
+
+def _refill(layer: QgsVectorLayer, features: Iterable[QgsFeature]) -> None:
+    layer.dataProvider().truncate()
+    layer.dataProvider().addFeatures(list(features))
+    layer.updateExtents()
+
+
 def leave_out_picks(layer: QgsMapLayer, element: Any, document: Any) -> None:
     """Keep the ids, times and places of what is picked out of a layer's XML in a project."""
     if style_of(layer).startswith(_OF_PICKS):
@@ -89,6 +123,8 @@ def leave_out_picks(layer: QgsMapLayer, element: Any, document: Any) -> None:
         for key in set(layer.customPropertyKeys()) - set(_VARIABLES):
             properties.setValue(key, layer.customProperty(key))
         properties.writeXml(element, document)
+        for tag in ("extent", "wgs84extent") if is_copy(layer) else ():
+            element.removeChild(element.firstChildElement(tag))
 
 
 def forget_picks() -> None:
@@ -97,6 +133,8 @@ def forget_picks() -> None:
         if style_of(layer).startswith(_OF_PICKS):
             for key in _VARIABLES:
                 layer.removeCustomProperty(key)
+            if is_copy(layer):
+                _refill(layer, [])
 
 
 _RUNS_SHOWN = 3  # a phone that flickers between towers would cover the map with numbers

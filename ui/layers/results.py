@@ -235,7 +235,15 @@ def style_of(layer: QgsMapLayer) -> str:
 
 def file_of(layer: QgsMapLayer) -> str:
     """Return where a result's GeoPackage is now. A moved project's summary has the old path."""
-    return layer.source().partition("|layername=")[0]
+    stored = layers_of(result_of(layer)).values() if is_copy(layer) else [layer]
+    return next(
+        (own.source().partition("|layername=")[0] for own in stored if not is_copy(own)), ""
+    )
+
+
+def is_copy(layer: QgsMapLayer) -> bool:
+    """Say whether a layer holds only what is picked of a large result, in memory."""
+    return layer.providerType() == "memory"
 
 
 def located(layer: QgsMapLayer, path: str) -> str:

@@ -23,6 +23,7 @@ class DayPicker(QWidget):
     """Lists the day's stays and trips, and shows them on the map."""
 
     changed = pyqtSignal()  # the user or the day
+    picked = pyqtSignal(str, str)  # the result, and the id of the trip whose records show, or ""
 
     def __init__(self, iface: QgisInterface) -> None:
         super().__init__()
@@ -109,6 +110,7 @@ class DayPicker(QWidget):
         trips = {n: entry["trip_id"] for n, entry in enumerate(self._listed) if not is_stay(entry)}
         stays = self._diary.stay_marks(self._date())
         picking.show_picked(self._result, trips.get(current, ""), list(trips.values()), stays)
+        self.picked.emit(self._result, trips.get(current, ""))
 
     def _go_to(self, user: str) -> None:
         self._load(user)

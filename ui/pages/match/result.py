@@ -19,6 +19,7 @@ from ...widgets.basic import row, tool_button
 from ...widgets.playback import Player, period_of
 from ..base import ResultView
 from .day_picker import DayPicker
+from .picked_records import PickedRecords
 from .trip_picker import TripPicker
 
 
@@ -32,6 +33,9 @@ class MatchResult(ResultView[Union[MatchSummary, StaysSummary]]):
         super().__init__(iface)
         self.trips, self.days = TripPicker(iface), DayPicker(iface)
         self._picker: TripPicker | DayPicker = self.trips
+        self.records = PickedRecords(iface, self)
+        self.trips.picked.connect(self.records.show)
+        self.days.picked.connect(self.records.show)
         self.player = Player(iface, self._period)
         self.days.changed.connect(self.player.follow)
         self.tool = PickTool(iface, lambda: self.layers)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from qgis.core import QgsFeature, QgsVectorLayer
 from qgis.gui import QgisInterface
-from qgis.PyQt.QtCore import QTimeZone
+from qgis.PyQt.QtCore import QTimeZone, pyqtSignal
 from qgis.PyQt.QtWidgets import QWidget
 
 from ...layers import picking, results
@@ -15,6 +15,8 @@ from .diary import describe_trip
 
 class TripPicker(QWidget):
     """Shows the selected trip, and selects others."""
+
+    picked = pyqtSignal(str, str)  # the result, and the trip's id or ""
 
     def __init__(self, iface: QgisInterface) -> None:
         super().__init__()
@@ -35,6 +37,7 @@ class TripPicker(QWidget):
         trip_id = "" if trip is None else trip["trip_id"]
         self._routes = results.rows(self._layer("routes") if trip_id else None, "trip_id", trip_id)
         picking.show_picked(self._result, trip_id, [trip_id] if trip_id else [])
+        self.picked.emit(self._result, trip_id)
         self.trip_id.setText(trip_id)
         if trip is None:
             self.details.setText(tr("Pick a trip to see its records."))

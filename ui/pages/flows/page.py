@@ -163,7 +163,11 @@ class FlowsPage(Page):
         elif task.layers:
             results.add_answer(task.layers, self._group_name(task.summary), self._asked["asked_of"])
             results.bring_forward(self._asked["asked_of"])
-        self.result.carry_over(view, look, shows_change=not self._question)
+        is_new = self._question in ("", "link")
+        if is_new or (view, look) != (self.result.view.currentText(), self.result.look):
+            self.result.carry_over(view, look, shows_change=not self._question)
+        else:  # a city's bands take seconds to draw again
+            self.result.changed.emit()
         self.reveal_asked.emit(self.result.view)
 
     def _name_of(self, task: JobTask) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..base.arrays import Rows
-from ..base.kernels import kernel
+from ..base.kernels import inlined, kernel
 
 GAIT = np.dtype(
     [
@@ -75,7 +75,7 @@ def follow(gaits: Rows, seen: Rows) -> Rows:
     return after
 
 
-@kernel
+@inlined
 def advance(belief: Any, gait: Any, elapsed_s: float) -> None:
     """Move a belief on in time: the velocity is an Ornstein-Uhlenbeck process."""
     speed, time_s = gait.m_per_s / math.sqrt(2.0), gait.straight_s
@@ -92,19 +92,19 @@ def advance(belief: Any, gait: Any, elapsed_s: float) -> None:
     belief.heading_var = 1 - (1 - lost) ** 2 * (1 - belief.heading_var)
 
 
-@kernel
+@inlined
 def normal(square_m2: float, variance: float) -> float:
     """Return the density of a round Gaussian, for each square metre."""
     return math.exp(-square_m2 / (2 * variance)) / (2 * math.pi * variance)
 
 
-@kernel
+@inlined
 def stray(square_m2: float) -> float:
     """Return the density of records that have nothing to do with where the phone is."""
     return _STRAY_SHARE / (math.pi * _STRAY_M**2 * (1 + square_m2 / _STRAY_M**2) ** 2)
 
 
-@kernel
+@inlined
 def _observe(before: Any, record: Any, belief: Any) -> None:
     """Update a belief by a record. After a stray one it starts afresh, as either may be wrong."""
     east, north = record.x - before.x, record.y - before.y
@@ -129,20 +129,20 @@ def _observe(before: Any, record: Any, belief: Any) -> None:
     belief.weight = before.weight * (near + wide + lost)
 
 
-@kernel
+@inlined
 def _start(belief: Any, record: Any, weight: float) -> None:
     _clear(belief)
     belief.x, belief.y, belief.weight, belief.heading_var = record.x, record.y, weight, 1.0
     belief.place_var = (1 + WIDE_SHARE * (WIDE_VAR - 1)) * record.sigma_m**2
 
 
-@kernel
+@inlined
 def _clear(belief: Any) -> None:
     belief.x = belief.y = belief.u = belief.v = belief.weight = 0.0
     belief.place_var = belief.covar = belief.heading_var = 0.0
 
 
-@kernel
+@inlined
 def _add(sums: Any, belief: Any, weight: float) -> None:
     """Add a belief's moments to those of a mixture."""
     sums.weight += weight
@@ -155,7 +155,7 @@ def _add(sums: Any, belief: Any, weight: float) -> None:
     sums.heading_var += weight * (belief.heading_var + (belief.u**2 + belief.v**2) / 2)
 
 
-@kernel
+@inlined
 def _settle(sums: Any) -> None:
     """Turn summed moments into one belief."""
     share = 1 / sums.weight

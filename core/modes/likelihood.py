@@ -108,4 +108,4 @@ def _clock_s(seen: Rows, time_s: float) -> float:
 
 @kernel
 def _apart_m(one: Any, other: Any) -> float:
-    return math.hypot(one.x - other.x, one.y - other.y)
+    return math.sqrt((one.x - other.x) ** 2 + (one.y - other.y) ** 2)

@@ -1,9 +1,21 @@
-"""Arrays that grow inside a kernel."""
+"""Working memory for kernels: arrays that are reserved, and arrays that grow."""
+
+import mmap
+from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
 from .arrays import Rows
 from .kernels import kernel
+
+
+def reserved(size: int, dtype: DTypeLike) -> NDArray[Any]:
+    """Return zeros that take memory only where they are touched.
+
+    numpy would ask Linux for huge pages, each of which can take milliseconds at its first touch.
+    """
+    return np.frombuffer(mmap.mmap(-1, max(size, 1) * np.dtype(dtype).itemsize), dtype, size)
 
 
 @kernel

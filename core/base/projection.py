@@ -1,5 +1,6 @@
 """The flat map, in metres, on which distances are measured."""
 
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -38,8 +39,12 @@ class Projection(NamedTuple):
         return self._convert(xy[:, 0], xy[:, 1], inverse=True)
 
     def _convert(self, first: Floats, second: Floats, inverse: bool) -> Floats:
-        transformer = pyproj.Transformer.from_pipeline(
-            f"+proj=sterea +lon_0={self.lon} +lat_0={self.lat} +ellps=WGS84"
-        )
         direction = "INVERSE" if inverse else "FORWARD"
-        return np.column_stack(transformer.transform(first, second, direction=direction))
+        return np.column_stack(_transformer(self).transform(first, second, direction=direction))
+
+
+@lru_cache(maxsize=8)
+def _transformer(centre: Projection) -> pyproj.Transformer:
+    return pyproj.Transformer.from_pipeline(
+        f"+proj=sterea +lon_0={centre.lon} +lat_0={centre.lat} +ellps=WGS84"
+    )

@@ -158,8 +158,8 @@ class Modes:
         def judge(chunk: Ints) -> None:
             weigh_modes(self._modes, judged, chunk, new_riders(self._lines))
 
-        chunks = np.array_split(chosen, max(len(chosen) // _CHUNK, 1))
-        list(thread_map(judge, chunks, self._threads))
+        chunks = np.array_split(chosen, max(len(chosen) // _CHUNK, self._threads))
+        list(thread_map(judge, chunks, self._threads) if self._threads > 1 else map(judge, chunks))
         is_slow = judge_trips(trips.start, trips.time_s, trips.footprints) == Outcome.TOO_SLOW
         fits[np.ix_(is_slow & which, CALLED == ROAD)] += np.log(_NEVER_FAST)
         if not self._lines.stations:

@@ -79,7 +79,7 @@ def follow(gaits: Rows, seen: Rows) -> Rows:
 def advance(belief: Any, gait: Any, elapsed_s: float) -> None:
     """Move a belief on in time: the velocity is an Ornstein-Uhlenbeck process."""
     speed, time_s = gait.m_per_s / math.sqrt(2.0), gait.straight_s
-    lost = -math.expm1(-elapsed_s / time_s)
+    lost = 1 - math.exp(-elapsed_s / time_s)
     reach_m = speed * time_s * lost
     new_var = (speed * time_s) ** 2 * (2 * elapsed_s / time_s - 2 * lost - lost**2)
     new_var += speed**2 * _WINDING_S * elapsed_s

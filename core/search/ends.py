@@ -5,11 +5,11 @@ it. The true end is one of hundreds of places, each unlikely, but many lie along
 each end is grown into a tree of ways on, and follows the branch that holds most of them.
 """
 
-import heapq
 import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy import uint32 as u4
 
 from ..base.arrays import Floats, Ints, Rows, owners_of, starts_of
 from ..base.kernels import inlined, kernel
@@ -28,10 +28,9 @@ _REDRAWN_SIGMAS = 5.0  # of each end: no nearer than this does the end fix bend 
 _LIKELY = 0.2
 _COST_PER_S = 0.015  # of effort. Less than on the way: going further is no detour, but turning is
 _SIZE = 0.75  # a fix's sigma is padded for errors that it shares with its neighbours
-_TAIL = 4
+_TAIL = 4  # of both errors: a whole power needs no logarithm
 _STOPS_S2_PER_S = 5.0  # how fast stops blur a trip's progress: a wait of 20 s every minute or so
 _PACE_SPREAD = 0.15  # between the parts of one trip
-_PACE_TAIL = 4
 _M_PER_S = 10.0  # turns the error of the fix before into time
 _FREE_FLOW_S = 120.0  # a trip's pace is pulled to free flow by so much of it, for short trips
 _BEAM = 0.03  # as in the sweep: places under this share of the best one's chance lead no further
@@ -39,10 +38,12 @@ _HOOK_SIGMAS = 0.5  # a last corner with less road than this behind it is one th
 _CORNER = 0.7  # the cosine of 45 degrees
 _LEAST_M = 1.0  # ends that meet would leave no route
 _BRANCHES = 1500  # a bound on the work, where cells are huge
+_WAYS = 4096  # into branches. In the heap, each is its effort in milliseconds and then its number
 
 _BRANCH = np.dtype(
     [("piece", "i4"), ("parent", "i4"), ("heir", "i4"), ("own", "f8"), ("beyond", "f8")], align=True
 )
+_WAY = np.dtype([("piece", "i4"), ("parent", "i4"), ("effort_s", "f4"), ("drive_s", "f4")])
 
 
 class Moves(NamedTuple):
@@ -144,28 +145,62 @@ def _without_hook(piece: Rows, branch: Ints, share: float, least_m: float) -> tu
 @kernel
 def _tree(pieces: Pieces, moves: Moves, turn_s: Floats, root: int, end: _End, slot: Ints) -> Rows:
     """Return the easiest ways on from a piece, parents first, and how likely each is the end."""
-    tree, count, most = np.empty(_BRANCHES, _BRANCH), 0, 0.0
-    (start, onward), every_piece = moves, pieces.piece
-    queue = [(0.0, np.int64(root), NONE, 0.0)]
-    while queue and count < _BRANCHES:
-        effort_s, number, parent, drive_s = heapq.heappop(queue)
-        if slot[number] < count and tree[slot[number]].piece == number:
+    tree, ways = np.empty(_BRANCHES, _BRANCH), np.empty(_WAYS, _WAY)
+    heap, (start, onward), every_piece = np.empty(_WAYS, np.int64), moves, pieces.piece
+    ways[0].piece, ways[0].parent, ways[0].effort_s, ways[0].drive_s = root, NONE, 0, 0
+    heap[0], waiting, found, count, most = 0, np.int64(1), 1, np.int64(0), 0.0
+    while waiting and count < _BRANCHES:
+        way, waiting = ways[u4(_pop(heap, waiting) % _WAYS)], waiting - 1
+        if _has(tree, count, slot, way.piece):
             continue
-        piece, branch = every_piece[number], tree[count]
-        chance = math.exp(-_COST_PER_S * effort_s) * _fit_of_ending(piece, drive_s, end)
-        branch.piece, branch.parent, branch.heir = number, parent, NONE
+        number, branch = u4(way.piece), tree[count]
+        piece = every_piece[number]
+        chance = math.exp(-_COST_PER_S * way.effort_s) * _fit_of_ending(piece, way.drive_s, end)
+        branch.piece, branch.parent, branch.heir = number, way.parent, NONE
         branch.own = branch.beyond = chance * piece.length_m
         slot[number], most = count, max(most, chance)
         if chance >= _BEAM * most:
-            for m in range(start[number], start[number + 1]):
+            for m in range(u4(start[number]), u4(start[number + 1])):
                 move = onward[m]
-                is_in = slot[move.to] < count and tree[slot[move.to]].piece == move.to
-                if is_in or move.turn >= Turn.U_TURN.value:  # or spare time would be spent turning
+                # With U-turns, spare time would be spent turning.
+                if (
+                    move.turn >= Turn.U_TURN.value
+                    or found == _WAYS
+                    or _has(tree, count, slot, move.to)
+                ):
                     continue
-                further_s = effort_s + move.effort_s + turn_s[move.turn]
-                heapq.heappush(queue, (further_s, np.int64(move.to), count, drive_s + move.drive_s))
+                further = ways[found]
+                further.piece, further.parent = move.to, count
+                further.effort_s = way.effort_s + move.effort_s + turn_s[u4(move.turn)]
+                further.drive_s = way.drive_s + move.drive_s
+                _push(heap, waiting, int(1000 * further.effort_s) * _WAYS + found)
+                waiting, found = waiting + 1, found + 1
         count += 1
     return tree[:count]
+
+
+@inlined
+def _has(tree: Rows, count: int, slot: Ints, piece: int) -> bool:
+    return bool(slot[u4(piece)] < count and tree[u4(slot[u4(piece)])].piece == piece)
+
+
+@inlined
+def _push(heap: Ints, size: int, key: int) -> None:
+    """Add a key to a binary heap of this size. `heapq` is several times slower in a kernel."""
+    while size and heap[u4((size - 1) >> 1)] > key:
+        heap[u4(size)], size = heap[u4((size - 1) >> 1)], (size - 1) >> 1
+    heap[u4(size)] = key
+
+
+@inlined
+def _pop(heap: Ints, size: int) -> int:
+    """Take the least key from a binary heap of this size."""
+    least, hole = heap[0], 0
+    while 2 * hole + 2 < size:
+        child = 2 * hole + 1 + (heap[u4(2 * hole + 2)] < heap[u4(2 * hole + 1)])
+        heap[u4(hole)], hole = heap[u4(child)], child
+    _push(heap, hole, heap[u4(size - 1)])
+    return int(least)
 
 
 @inlined
@@ -173,7 +208,7 @@ def _fit_of_ending(piece: Any, drive_s: float, end: _End) -> float:
     """Return how well ending on a piece fits the end's cell, and the time that it had."""
     away = (nearest_on(piece, end.x, end.y)[1] / end.sigma_m) ** 2
     late = (drive_s - end.drive_s) ** 2 / end.drive_s2
-    return 1 / ((1 + away / (2 * _TAIL)) ** _TAIL * (1 + late / (_PACE_TAIL + 1)) ** _PACE_TAIL)
+    return ((1 + away / (2 * _TAIL)) * (1 + late / (_TAIL + 1))) ** -_TAIL
 
 
 @kernel
@@ -185,8 +220,9 @@ def _likely_branch(tree: Rows) -> tuple[Ints, float]:
         if parent.heir == NONE or tree[n].beyond > tree[parent.heir].beyond:
             parent.heir = n
     enough, here = _LIKELY * tree[0].beyond, tree[0]
-    pieces = [here.piece]
+    pieces, count = np.empty(len(tree), np.int32), 1
+    pieces[0] = here.piece
     while here.heir != NONE and tree[here.heir].beyond > enough:
         here = tree[here.heir]
-        pieces.append(here.piece)
-    return np.array(pieces), min((here.beyond - enough) / max(here.own, 1e-300), 1.0)
+        pieces[count], count = here.piece, count + 1
+    return pieces[:count], min((here.beyond - enough) / max(here.own, 1e-300), 1.0)

@@ -18,11 +18,12 @@ from numpy import uint32 as u4
 from numpy.typing import NDArray
 
 from ..base.arrays import Floats, Ints, Rows
-from ..base.kernels import inlined, kernel
+from ..base.buffers import reserved
+from ..base.kernels import inlined, kernel, prefetch
 from ..roads.pieces import SQUARE_M, Pieces
 from .fixes import END_SIGMAS, REACH_SIGMAS, Fixes
 from .model import Beam, cost_per_s, emission, least_emission, pace
-from .nearby import nearest_on, pieces_in_row, squares_within
+from .nearby import nearest_on, pieces_in_row
 
 NONE = -1
 DRAWS = 2048  # of noise, which are used in turn, over and over
@@ -30,14 +31,13 @@ _LABELS = 4_000_000  # for one trip; a day's drive needs under a million
 
 # A label is a piece of road on the way to one fix. There are three ways into it: by being there at
 # the fix before, and by the best and the second best move. Each is a label and the cost so far.
+STAYED, BEST, SECOND = range(3)
 LABEL = np.dtype(
     [
         ("piece", "i4"),
-        ("stayed", "i4"),
+        ("way_in", "i4", 3),
         ("stayed_cost", "f4"),
-        ("best", "i4"),
         ("best_cost", "f4"),
-        ("second", "i4"),
         ("second_cost", "f4"),
         ("drive_s", "f4"),  # since the fix before, by the cheapest way in
         ("least_emission", "f4"),
@@ -53,7 +53,8 @@ _GOAL_M_PER_S = 12.0  # the speed at which the rest of the way to a fix is recko
 _TURN_ROUND_M = 500.0  # added to that way for a piece that heads straight away from the fix
 _SAME_KIND_M = 600.0  # for so much of that way, the road is taken to be as fast as the piece
 _ROUND_COST = 1.2  # labels whose outlooks are this close are taken in any order
-_START_SIGMAS = 2.0
+# A route starts on a piece whose middle is within so many sigmas and half a square of a point.
+_START_SIGMAS, _LEAST_START_M = 2.0, 325.0  # the least is for precise fixes beside the road
 _MOVES = 64  # room kept for one label's moves
 
 
@@ -63,14 +64,16 @@ class Workspace(NamedTuple):
     labels: Labels
     slot: Ints  # by piece. Never cleared: a reader checks that what it names is that piece
     label_of: Ints  # by piece, within one sweep; otherwise 0
-    soon: Ints  # the labels that wait in this round
+    soon: Ints  # the labels that wait in this round; between sweeps, those in the beam
     later: Ints  # and those that wait for another
 
 
 def new_workspace(pieces: int) -> Workspace:
     """Reserve a thread's memory for a network of so many pieces."""
-    by_piece = np.zeros(pieces, np.int32), np.zeros(pieces, u4)
-    return Workspace(np.empty(_LABELS, LABEL), *by_piece, *np.empty((2, _LABELS), u4))
+    by_piece = reserved(pieces, np.int32), reserved(pieces, u4)
+    return Workspace(
+        reserved(_LABELS, LABEL), *by_piece, reserved(_LABELS, u4), reserved(_LABELS, u4)
+    )
 
 
 def new_noise(seed: int) -> Floats:
@@ -82,7 +85,7 @@ def new_noise(seed: int) -> Floats:
 def _reset(label: Any, piece: int) -> None:
     """Make a label that has no way in yet."""
     label.piece, label.drive_s, label.is_waiting = piece, 0, False
-    label.stayed = label.best = label.second = NONE
+    label.way_in[STAYED] = label.way_in[BEST] = label.way_in[SECOND] = NONE
     label.stayed_cost = label.best_cost = label.second_cost = label.total = np.inf
 
 
@@ -95,7 +98,7 @@ def _cost_so_far(label: Any) -> float:
 @inlined
 def cheapest_way_in(label: Any) -> int:
     """Return the label before this one on its best route, or `NONE` at the trip's start."""
-    return int(label.stayed if label.stayed_cost <= label.best_cost else label.best)
+    return int(label.way_in[STAYED if label.stayed_cost <= label.best_cost else BEST])
 
 
 @inlined
@@ -108,8 +111,7 @@ def random_way_in(label: Any, noise: Floats, draw: int, temperature: float) -> i
     stayed = label.stayed_cost - scale * noise[first]
     best = label.best_cost - scale * noise[first + 1]
     second = label.second_cost - scale * noise[first + 2]
-    moved = label.best if best <= second else label.second
-    return int(label.stayed if stayed <= min(best, second) else moved)
+    return int(label.way_in[u4((min(best, second) < stayed) << (second < best))])  # no branch
 
 
 class _Goal(NamedTuple):
@@ -131,20 +133,20 @@ def fill_lattice(
 
     That is none if no route can start near the first.
     """
-    end = _label_start(pieces, fixes[0], fixes[1], work.labels)
+    end = count = _label_start(pieces, fixes[0], fixes[1], work)
     first = min(end, 0)  # a literal 0 would make numba compile the sweep twice
     if not end:
         return 0, first, end
     for k in range(1, len(fixes)):
-        new_end = _label_fix(pieces, fixes[k - 1], fixes[k], turn_s, how, work, first, end)
-        if new_end <= end:
+        new_end, count = _label_fix(pieces, fixes[k - 1], fixes[k], turn_s, how, work, count, end)
+        if not count:
             return k, first, end
         first, end = end, new_end
     return len(fixes), first, end
 
 
 @kernel
-def _label_start(pieces: Pieces, fix: Any, after: Any, labels: Labels) -> int:
+def _label_start(pieces: Pieces, fix: Any, after: Any, work: Workspace) -> int:
     """Label the pieces near the first fix, and return how many there are.
 
     A start far behind the fix pays for its distance twice, so the circle lies towards the next fix.
@@ -152,12 +154,14 @@ def _label_start(pieces: Pieces, fix: Any, after: Any, labels: Labels) -> int:
     east, north = after.x - fix.x, after.y - fix.y
     share = fix.sigma_m / max(math.sqrt(east * east + north * north), fix.sigma_m)
     x, y = fix.x + share * east, fix.y + share * north
-    count = _gather(pieces, x, y, _START_SIGMAS * fix.sigma_m, labels)
+    labels, piece = work.labels, pieces.piece
+    radius_m = max(_START_SIGMAS * fix.sigma_m + SQUARE_M / 2, _LEAST_START_M)
+    count = _gather(pieces, x, y, radius_m, labels)
     if not count:
-        count = _gather(pieces, fix.x, fix.y, (REACH_SIGMAS + END_SIGMAS) * fix.sigma_m, labels)
-    piece = pieces.piece
+        radius_m = (REACH_SIGMAS + END_SIGMAS) * fix.sigma_m + _LEAST_START_M
+        count = _gather(pieces, fix.x, fix.y, radius_m, labels)
     for i in range(u4(count)):
-        label = labels[i]
+        label, work.soon[i] = labels[i], i
         _reset(label, label.piece)
         label.total = emission(fix, nearest_on(piece[u4(label.piece)], fix.x, fix.y)[1])
     return count
@@ -165,9 +169,9 @@ def _label_start(pieces: Pieces, fix: Any, after: Any, labels: Labels) -> int:
 
 @kernel
 def _gather(pieces: Pieces, x: float, y: float, radius_m: float, labels: Labels) -> int:
-    """Give a label to each piece within about a radius that a route can start on. Count them."""
+    """Give a label to each piece within a radius that a route can start on. Count them."""
     piece, can_start = pieces.piece, pieces.can_start
-    count, reach, most_m2 = 0, squares_within(radius_m), f4((radius_m + SQUARE_M) ** 2)
+    count, reach, most_m2 = 0, math.ceil(radius_m / SQUARE_M), f4(radius_m**2)
     for row in range(-reach, reach + 1):
         first, end = pieces_in_row(pieces.square, x, y, row, reach)
         for number in range(u4(first), u4(min(end, first + len(labels) // 2 - count))):
@@ -185,17 +189,20 @@ def _label_fix(
     turn_s: Floats,
     how: Beam,
     work: Workspace,
-    old_first: int,
+    count: int,
     first: int,
-) -> int:
-    """Label one fix from the labels of the fix before, `old_first:first`. Return the new end."""
+) -> tuple[int, int]:
+    """Label one fix, from `first` on, given how many labels of the fix before are in the beam.
+
+    Return the new end, and how many of the new labels are in the beam: none if memory ran out.
+    """
     labels, _, label_of, likely, _ = work
-    if 2 * first - old_first + _MOVES > len(labels):
-        return first
+    if first + count + _MOVES > len(labels):
+        return first, 0
     per_s, elapsed_s = cost_per_s(before, fix), fix.time_s - before.time_s
     rate = how.rate * per_s
     goal = _Goal(fix.x, fix.y, fix.sigma_m, fix.weight, f4(rate), f4(rate / _GOAL_M_PER_S))
-    end, floor = _carry_over(pieces.piece, goal, how.width, work, old_first, first)
+    end, floor = _carry_over(pieces.piece, goal, how.width, work, count, first)
     end, least = _sweep(pieces, goal, turn_s, f4(how.width), work, first, end, floor)
 
     count, most = 0, f4(least + _CARRIED_BEAMS * how.width)
@@ -205,34 +212,40 @@ def _label_fix(
         count += (label.is_waiting == 0) & (_cost_so_far(label) + label.least_emission <= most)
     for n in range(u4(count)):
         label = labels[likely[n]]
-        label.total = _cost_at_fix(label, pieces.piece[u4(label.piece)], goal)
+        label.total = nearest_on(pieces.piece[u4(label.piece)], goal.x, goal.y)[1]
+    for n in range(u4(count)):  # two short loops overlap better than one long one
+        label = labels[likely[n]]
+        label.total = _cost_so_far(label) + emission(goal, label.total)
     for n in range(u4(count)):
         label = labels[likely[n]]
         label.total += how.rate * pace(label.drive_s, elapsed_s, per_s)
-    return end if count else first
+    return end, count
 
 
 @inlined
 def _carry_over(
-    piece: Rows, goal: _Goal, beam: float, work: Workspace, old_first: int, first: int
+    piece: Rows, goal: _Goal, beam: float, work: Workspace, count: int, first: int
 ) -> tuple[int, float]:
     """Open a label at each place that the fix before left likely. Also return the best outlook."""
     labels, _, label_of, likely, waiting = work
     least = f4(np.inf)
-    for i in range(u4(old_first), u4(first)):
-        least = min(least, labels[i].total)
-    count, most = 0, least + f4(_CARRIED_BEAMS * beam)
-    for i in range(u4(old_first), u4(first)):
-        likely[u4(count)] = i
-        count += labels[i].total <= most
-    floor = f4(np.inf)
     for n in range(count):
+        least = min(least, labels[likely[n]].total)
+    kept, most = 0, least + f4(_CARRIED_BEAMS * beam)
+    for n in range(count):
+        i = likely[u4(kept)] = likely[n]
+        kept += labels[i].total <= most
+    floor = f4(np.inf)
+    for n in range(kept):
         old, new = labels[likely[n]], labels[u4(first + n)]
         _open(new, old.piece, piece[u4(old.piece)], goal)
-        new.stayed, new.stayed_cost = likely[n], old.total - least  # small costs stay precise
+        new.way_in[STAYED], new.stayed_cost = (
+            likely[n],
+            old.total - least,
+        )  # small costs stay precise
         label_of[u4(old.piece)] = waiting[n] = first + n
         new.is_waiting, floor = True, min(floor, new.stayed_cost + new.ahead)
-    return first + count, float(floor)
+    return first + kept, float(floor)
 
 
 @inlined
@@ -268,7 +281,7 @@ def _sweep(
             here = labels[i]
             here.is_waiting, so_far, road = False, _cost_so_far(here), piece[u4(here.piece)]
             if so_far + here.least_emission < least:
-                least = min(least, _cost_at_fix(here, road, goal))
+                least = min(least, so_far + emission(goal, nearest_on(road, goal.x, goal.y)[1]))
 
             for m in range(u4(road.first_move), u4(road.end_move)):
                 step, to = move[m], u4(move[m].to)
@@ -277,7 +290,8 @@ def _sweep(
                 if not j:
                     label_of[to] = j = u4(end)
                     _open(labels[j], to, piece[to], goal)
-                    labels[j].best, labels[j].best_cost, end = i, cost, end + 1
+                    prefetch(move[u4(piece[to].first_move)])
+                    labels[j].way_in[BEST], labels[j].best_cost, end = i, cost, end + 1
                 elif not _offer(labels[j], i, cost):
                     continue
                 there = labels[j]
@@ -323,19 +337,13 @@ def _from_middle(piece: Any, x: float, y: float) -> tuple[Any, Any]:
 
 
 @inlined
-def _cost_at_fix(label: Any, piece: Any, goal: _Goal) -> Any:
-    """Return the cost of being on a label's piece at the fix, but for the pace."""
-    return _cost_so_far(label) + emission(goal, nearest_on(piece, goal.x, goal.y)[1])
-
-
-@inlined
-def _offer(label: Any, way_in: int, cost: float) -> bool:
+def _offer(label: Any, before: int, cost: float) -> bool:
     """Note a move into a label, and tell whether it is now the cheapest way in."""
     if cost < label.best_cost:
-        if way_in != label.best:
-            label.second, label.second_cost = label.best, label.best_cost
-        label.best, label.best_cost = way_in, cost
+        if before != label.way_in[BEST]:
+            label.way_in[SECOND], label.second_cost = label.way_in[BEST], label.best_cost
+        label.way_in[BEST], label.best_cost = before, cost
         return bool(cost < label.stayed_cost)
-    if cost < label.second_cost and way_in != label.best:
-        label.second, label.second_cost = way_in, cost
+    if cost < label.second_cost and before != label.way_in[BEST]:
+        label.way_in[SECOND], label.second_cost = before, cost
     return False

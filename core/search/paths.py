@@ -8,7 +8,7 @@ import numpy as np
 from ..base.arrays import Floats, Ints, Rows
 from ..base.buffers import with_room
 from ..base.kernels import inlined, kernel
-from .lattice import NONE, Labels, Workspace, cheapest_way_in, random_way_in
+from .lattice import NONE, STAYED, Labels, Workspace, cheapest_way_in, random_way_in
 
 # A piece of a path, and how many fixes the trip has passed by its end. Only a path's last step has
 # passed them all, so one array can hold many paths.
@@ -47,7 +47,7 @@ def best_path(labels: Labels, first: int, end: int, fixes: int) -> RoadPath:
     backwards, from_end = np.empty(end, np.int32), np.zeros(fixes, np.int64)
     while i != NONE:
         before = cheapest_way_in(labels[i])
-        if before != NONE and before == labels[i].stayed:
+        if before != NONE and before == labels[i].way_in[STAYED]:
             fixes -= 1
             from_end[fixes - 1] = count
         else:
@@ -120,7 +120,7 @@ def _walk(
         step.piece, step.seen = label.piece, seen  # written over, unless the piece is new
         count, seen = count + is_new, min(seen, fixes - 1)
         i, draw = random_way_in(label, noise, draw, temperature), draw + 1
-        is_new = i != label.stayed
+        is_new = i != label.way_in[STAYED]
         seen -= not is_new
     return count
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..base.arrays import Bools, Floats, Ints, Rows
 from ..base.buffers import appended, with_room
-from ..base.kernels import kernel
+from ..base.kernels import borrowed, kernel
 from ..roads.pieces import Pieces
 from ..tracks.drives import Outcome
 from .ends import Moves, with_likely_ends
@@ -79,6 +79,7 @@ class _Attempt(NamedTuple):
 @kernel
 def match_trips(task: Task, chunk: Ints, work: Workspace) -> Found:
     """Match the trips with these numbers."""
+    task, work = borrowed(task), borrowed(work)
     routes, legs = np.zeros(len(chunk), ROUTE), np.empty(0, LEG)
     followed, steps = np.empty(0, FIX), np.empty(0, STEP)
     route_count = leg_count = fix_count = step_count = len(legs)  # a literal 0 compiles twice

@@ -12,7 +12,7 @@ from typing import Any, TypeVar, cast
 # numba imports whatever is called `coverage`, and fails on a user's folder or script of that name.
 _HIDES_COVERAGE = sys.modules.setdefault("coverage", None) is None  # type: ignore[arg-type]
 import numba
-from llvmlite import ir
+from llvmlite import ir  # type: ignore[import-untyped]
 from numba.core import cgutils, event, serialize, types
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
@@ -72,7 +72,8 @@ def _borrowed(typing_context: Any, arrays: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         def borrow(kind: Any, value: Any) -> Any:
             if isinstance(kind, types.BaseTuple):
-                parts = [borrow(own, builder.extract_value(value, n)) for n, own in enumerate(kind)]
+                kinds = enumerate(cast(Any, kind))
+                parts = [borrow(own, builder.extract_value(value, n)) for n, own in kinds]
                 return context.make_tuple(builder, kind, parts)
             if isinstance(kind, types.Array):
                 array = context.make_array(kind)(context, builder, value)

@@ -148,7 +148,8 @@ def _tree(pieces: Pieces, moves: Moves, turn_s: Floats, root: int, end: _End, sl
     tree, ways = np.empty(_BRANCHES, _BRANCH), np.empty(_WAYS, _WAY)
     heap, (start, onward), every_piece = np.empty(_WAYS, np.int64), moves, pieces.piece
     ways[0].piece, ways[0].parent, ways[0].effort_s, ways[0].drive_s = root, NONE, 0, 0
-    heap[0], waiting, found, count, most = 0, np.int64(1), 1, np.int64(0), 0.0
+    count = min(root, 0)  # a literal 0 would compile the helpers twice
+    heap[0], waiting, found, most = 0, count + 1, 1, 0.0
     while waiting and count < _BRANCHES:
         way, waiting = ways[u4(_pop(heap, waiting) % _WAYS)], waiting - 1
         if _has(tree, count, slot, way.piece):

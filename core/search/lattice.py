@@ -258,7 +258,7 @@ def _sweep(
     first: int,
     end: int,
     limit: Any,
-) -> tuple[int, float]:
+) -> tuple[int, Any]:
     """Spread from the labels `first:end`. Return the new end, and the least cost at the fix.
 
     Each round takes the labels whose outlook is within a rising limit, as they come. Few are
@@ -267,7 +267,8 @@ def _sweep(
     """
     labels, _, label_of, soon, later = work
     piece, move = pieces.piece, pieces.move
-    least, later_count = f4(np.inf), end - first
+    least: Any = f4(np.inf)
+    later_count = end - first
     while later_count:
         limit = min(limit + f4(_ROUND_COST), least + beam)
         soon_count, later_count = _split(work, later_count, limit)
@@ -300,7 +301,7 @@ def _sweep(
                 soon[u4(soon_count)] = later[u4(later_count)] = j
                 soon_count += is_idle & is_soon
                 later_count += is_idle & (not is_soon)
-    return end, float(least)
+    return end, least
 
 
 @inlined
@@ -316,7 +317,7 @@ def _split(work: Workspace, waiting: int, limit: float) -> tuple[int, int]:
 
 
 @inlined
-def _open(label: Any, number: int, piece: Any, goal: _Goal) -> None:
+def _open(label: Any, number: Any, piece: Any, goal: _Goal) -> None:
     """Start a piece's label. Ahead of it lies the way to the fix, or the cost of stopping short."""
     east, north = _from_middle(piece, goal.x, goal.y)
     middle_m = f4(math.sqrt(east * east + north * north))
@@ -327,7 +328,7 @@ def _open(label: Any, number: int, piece: Any, goal: _Goal) -> None:
     way_m = least_m + slower * min(least_m, f4(_SAME_KIND_M))
     way_m += f4(_TURN_ROUND_M / 2) * (f4(1) - heading)
     _reset(label, number)
-    label.least_emission = least_emission(goal, least_m)
+    label.least_emission = least_emission(goal, float(least_m))
     label.ahead = min(label.least_emission, goal.per_m * way_m)
 
 

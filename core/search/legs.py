@@ -60,7 +60,7 @@ def make_legs(
     `agreed` is the confidence in each piece against its rivals, and `doubt` what it loses of that.
     """
     legs, doubted_m = np.zeros(len(path.piece), LEG), np.zeros(len(path.piece))
-    count, after = 0, np.int64(1)
+    count, after = 0, min(len(legs), 1)  # a literal would compile `_between` twice
     for n, piece in enumerate(path.piece):
         from_m = _offset_m(pieces, path, schedule, n, schedule.fix_s[0])
         to_m = _offset_m(pieces, path, schedule, n, schedule.fix_s[-1])
@@ -127,7 +127,7 @@ def snap_records(
     pieces: Pieces, path: RoadPath, schedule: Schedule, fixes: Fixes, time_s: Floats, snaps: Rows
 ) -> None:
     """Note where on the path the trip was at each of its records."""
-    missed, k, n, after = missed_fixes(pieces, path, fixes), 0, 0, np.int64(1)
+    missed, k, n, after = missed_fixes(pieces, path, fixes), 0, 0, min(len(fixes), 1)
     for i in range(fixes[0].first, fixes[-1].end):
         k += i >= fixes[k].end
         reached_s, after = _between(time_s[i], schedule.time_s, schedule.fix_s, after)

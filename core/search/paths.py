@@ -88,7 +88,7 @@ def draw_paths(
     """Return the steps of the best path and of random ones, each from its end to its start."""
     starts = _drawn_ends(labels, first, end, how.paths, how.temperature)
     starts[0] = _best_end(labels, first, end)
-    steps, count, number = np.empty(128 * how.paths, STEP), np.int64(0), 0
+    steps, count, number = np.empty(128 * how.paths, STEP), min(fixes, 0), 0
     while number < how.paths:
         temperature = how.temperature if number else 0.0
         size = _walk(

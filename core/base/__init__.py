@@ -12,8 +12,10 @@ __all__ = [
     "memo",
     "notices",
     "options",
+    "pieces",
     "plots",
     "progress",
     "projection",
+    "shares",
     "threads",
 ]

@@ -3,9 +3,9 @@
 __all__ = [
     "count_validation",
     "counting",
+    "dealing",
     "exports",
     "layers",
-    "legs",
     "protection",
     "reporting",
     "study",

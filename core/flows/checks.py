@@ -1,27 +1,25 @@
 """What a report needs to judge the flows by: totals of the trips, and the size of the sample."""
 
 import json
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from ..base.arrays import Floats, Ints
-from ..base.projection import Projection
+from ..base.shares import Shares
 from ..inputs.zones import ZoneTable
 from ..parameters import LENGTH_BANDS_KM
 from ..parameters.modes import MODES
 from ..storage.columns import numbers
 from ..storage.reader import ResultReader
-from .expansion import days_seen, homes_of
-from .matrices import OUTSIDE, TripCounter, locate
+from .expansion import Census, residents_of
+from .matrices import Label, TripCounter
 from .protection import Protection, TableKey
-from .slots import Calendar
-from .tally import WHOLE, Observations, Sums, hash_texts, tally_all
-from .trips import Users
+from .tally import WHOLE, Hashes, Observations, People, Sums, hash_texts, tally_all
+from .trips import map_of
 
 
 def trip_totals(result: ResultReader, counter: TripCounter) -> pa.Table:
@@ -32,16 +30,15 @@ def trip_totals(result: ResultReader, counter: TripCounter) -> pa.Table:
     if len(calendar.purposes) > 1:
         by_purpose = np.bincount(calendar.axes["purpose"], profile)
         rows += [("purpose", *own) for own in zip(calendar.purposes, by_purpose, strict=True)]
-    lon, lat = trips.ends.reshape(-1, 2).T
-    xy = Projection.around(lon, lat).to_metres(lon, lat) if len(lon) else np.zeros((0, 2))
-    band = np.digitize(np.hypot(*(xy[1::2] - xy[::2]).T) / 1000, LENGTH_BANDS_KM[1:])
-    groups = {"length": (band, [str(km) for km in LENGTH_BANDS_KM])}
-    columns = result.columns("trips")
+    plane, edges_km, columns = map_of(trips), LENGTH_BANDS_KM[1:], result.columns("trips")
+    groups: dict[str, tuple[Label, list[str]]] = {}
+    bands = [str(km) for km in LENGTH_BANDS_KM]
+    groups["length"] = lambda own: np.digitize(own.lengths_km(plane), edges_km), bands
     if "mode" in columns:
-        groups["mode"] = trips.mode.astype(np.int64), list(MODES)
+        groups["mode"] = lambda own: own.mode.astype(np.int64), list(MODES)
     if "route_links" in result.layers and "reason" in columns:
-        reason, reasons = pd.factorize(trips.reason, sort=True)
-        groups["route"] = reason, list(reasons)
+        reasons = sorted(trips.total(lambda own: set(own.reason.unique())))
+        groups["route"] = lambda own: own.reason.set_categories(reasons).codes.astype(int), reasons
     for by, (group, names) in groups.items():
         counted = counter.count("trips", group, hash_texts(f"{by} {n}" for n in names), False)[1]
         rows += [
@@ -52,45 +49,36 @@ def trip_totals(result: ResultReader, counter: TripCounter) -> pa.Table:
     return table if profile.any() else table[:0]
 
 
+@dataclass
 class Sample:
     """The people who are seen on an average day of all the records, before any fit to counts."""
 
-    def __init__(
-        self, users: Users, protection: Protection, calendar: Calendar, start_ms: Ints
-    ) -> None:
-        self._users, self._calendar, self._start_ms = users, calendar, start_ms
-        self._people = protection.people
-        self._protection = replace(protection, people=protection.people.unweighted())
-
-    @cached_property
-    def _share(self) -> Floats:
-        return days_seen(self._users, self._calendar, self._start_ms)
+    census: Census
+    people: Shares[People]
+    protection: Protection
 
     def facts(self) -> dict[str, float]:
-        """Return their protected number and their mean weight, unless they are unknown or few."""
-        if self._users.ids.empty:
-            return {}
-        person, weight = np.arange(len(self._share)), self._people.weight
-        [seen] = self._count(person, np.zeros(len(person), np.int64), 1)
-        mean = self._people.unit * weight[weight > 0].mean()
+        """Return their protected number and their mean weight, unless they are few."""
+
+        def everyone(share: Floats) -> tuple[Ints, Ints]:
+            return np.arange(len(share)), np.zeros(len(share), np.int64)
+
+        [seen] = self._count(self._share.map(everyone, keep=False), 1)
+        mean = self.protection.unit * self.protection.mean_weight
         return {} if np.isnan(seen) else {"people": round(seen, 1), "weight": float(f"{mean:.4g}")}
 
-    def by_zone(self, result: ResultReader, zones: ZoneTable, expansion: str) -> pa.Table:
+    def by_zone(self, zones: ZoneTable, expansion: str) -> pa.Table:
         """Return each zone's population, its protected residents, and their mean weight."""
-        homes, count = homes_of(result), len(zones.shape)
-        person, zone = (
-            self._users.ids.get_indexer(homes.index),
-            locate(zones.shape, homes.to_numpy()),
-        )
-        is_resident = (person >= 0) & (zone != OUTSIDE)
-        person, zone = person[is_resident], zone[is_resident]
-        residents, weight = self._count(person, zone, count), np.full(count, self._people.unit)
+        homes, count = self.census.homes(zones).map(residents_of), len(zones.shape)
+        residents, unit = self._count(homes, count), self.protection.unit
+        weight = np.full(count, unit)
         if expansion == "population":  # the weight that was used would tell the exact residents
             weight = zones.population / residents
         elif expansion == "weights":
-            own = self._people.unit * self._people.weight[person]
-            means = self._protection.means(*self._tally("weights", person, zone, count, own))
-            weight = means.totals(count)
+            own = self.people.map(lambda people: unit * people.weight, keep=False)
+            weight = self._unweighted.means(*self._tally("weights", homes, count, own)).totals(
+                count
+            )
         return pa.table(
             {
                 "zone_id": zones.zone_id,
@@ -100,18 +88,34 @@ class Sample:
             }
         )
 
-    def _count(self, person: Ints, zone: Ints, zones: int) -> Floats:
-        sums, table = self._tally("people", person, zone, zones, self._share[person])
-        return self._protection.counts(sums, table).totals(zones)
+    @cached_property
+    def _share(self) -> Shares[Floats]:
+        return self.census.days_seen()
+
+    @property
+    def _unweighted(self) -> Protection:
+        return replace(self.protection, unit=1.0, mean_weight=1.0)
+
+    def _count(self, homes: Shares[tuple[Ints, Ints]], zones: int) -> Floats:
+        sums, table = self._tally("people", homes, zones, self._share)
+        return self._unweighted.counts(sums, table).totals(zones)
 
     def _tally(
-        self, subject: str, person: Ints, zone: Ints, zones: int, size: Floats
+        self, subject: str, homes: Shares[tuple[Ints, Ints]], zones: int, size: Shares[Floats]
     ) -> tuple[Sums, TableKey]:
-        name = np.zeros(zones, np.uint64)
-        np.maximum.at(name, zone, self._people.name[person])  # a zone's new id draws no new noise
-        seen = Observations(zone, np.zeros(len(zone), np.int64), person, size)
-        sums = tally_all(seen, zones, WHOLE, self._protection.people)
-        return sums, TableKey.of(subject, name, sums)
+        """Add up a size that each person has, given some people with their zones."""
+
+        def names(homes: tuple[Ints, Ints], people: People) -> Hashes:
+            name = np.zeros(zones, np.uint64)
+            np.maximum.at(name, homes[1], people.name[homes[0]])  # a new id draws no new noise
+            return name
+
+        def tally(homes: tuple[Ints, Ints], people: People, size: Floats) -> Sums:
+            seen = Observations(homes[1], 0 * homes[1], homes[0], size[homes[0]])
+            return tally_all(seen, zones, WHOLE, people.unweighted())
+
+        sums = homes.total(tally, self.people, size)
+        return sums, TableKey.of(subject, homes.total(names, self.people, join=np.maximum), sums)
 
 
 def records_facts(result: ResultReader) -> dict[str, Any]:

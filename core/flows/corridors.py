@@ -121,7 +121,7 @@ def _visits(seen: Passages, leg_m: Floats, gate: Gate) -> tuple[Ints, Floats]:
 def _times(
     traffic: Traffic, seen: Passages, journeys: Journeys, start: Gate, end: Gate
 ) -> pa.Table:
-    calendar, people = traffic.calendar, traffic.counter.protection.people
+    calendar, people = traffic.calendar, seen.trips.people
     protection = traffic.protection((start.lonlat.round(6).tolist(), end.lonlat.round(6).tolist()))
     name = hash_texts([(start.name, end.name)])
     entered = seen.take(journeys.first)._replace(entered_ms=journeys.start_ms.astype(np.int64))
@@ -135,7 +135,7 @@ def _times(
     period, journey = np.nonzero(
         within[:, calendar.slots(entered.entered_ms)] & np.isfinite(journeys.duration_ms)
     )
-    person = traffic.counter.trips.person[entered.trip[journey]]
+    person = seen.trips.person[entered.trip[journey]]
     observed = Observations(period, 0 * period, person, journeys.duration_ms[journey])
     sums = tally_all(observed, len(periods), WHOLE, people.unweighted())
     table = TableKey.of("journey times", name + calendar.names_of(within), sums)

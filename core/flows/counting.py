@@ -1,10 +1,8 @@
 """The steps from a result's trips to the flows that may be published."""
 
 import json
-from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import cached_property, partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -15,10 +13,10 @@ from ..base.arrays import Bools, Ints
 from ..base.errors import InputError
 from ..base.notices import warn
 from ..base.progress import Report
+from ..base.shares import Cluster, Shares
 from ..inputs.counts import CountTable, read_counts
 from ..inputs.screenlines import read_screenlines
 from ..parameters import DAYS_OF_WEEK
-from ..parameters.modes import MODES
 from ..storage.files import write_csv
 from ..storage.reader import ResultReader
 from ..storage.writer import ResultWriter
@@ -30,32 +28,36 @@ from .differences import Baseline, Chance
 from .estimation import Estimates, fill_in
 from .exports import MORE_MATRICES, Writers, gmns_writers, matrix_writers
 from .junctions import count_turns
-from .legs import Chunk, LegCounter, LegTotals
+from .legs import LegCounter, LegTotals
 from .matrices import TripCounter, Zoning, count_matrices
-from .modes import RAIL, count_stations, counter_of, of_mode, pairs_by_mode
-from .protection import Protection, with_weights
+from .modes import RAIL, count_stations, is_of, pairs_by_mode
 from .questions import Traffic, read_positions
 from .reporting import by_period, chance_of, withheld_of
+from .routes import StoredRoutes
 from .screenlines import count_screenlines
 from .slots import DAYS, HOURS, Calendar, by_quarter, calendar_of
 from .study import FlowOptions, open_study
-from .tally import Hashes, Sums
+from .tally import Sums
+from .trips import TripTable
 from .volumes import Volumes, all_links, mean_seconds
 
 if TYPE_CHECKING:
     from .fitting import Fit
 
-CountChunks = Callable[[LegCounter, list[Chunk], Report], list[LegTotals]]
-"""Counts files of legs on a cluster."""
-
 
 class FlowCounter:
     """The steps that each add layers, files to export and parts of the summary."""
 
-    def __init__(self, result: ResultReader, options: FlowOptions, writer: ResultWriter) -> None:
+    def __init__(
+        self,
+        result: ResultReader,
+        options: FlowOptions,
+        writer: ResultWriter,
+        cluster: Cluster | None = None,
+    ) -> None:
         self._options, self._writer = options, writer
-        self._study = study = open_study(result, options)
-        self._result, self._routes, self._calendar = study.result, study.routes, study.calendar
+        self._study = study = open_study(result, options, cluster)
+        self._result, self._links, self._calendar = study.result, study.links, study.calendar
         self.has_routes = "route_links" in result.layers
         if not self.has_routes and (
             options.select_link or options.has_questions or options.counts is not None
@@ -66,7 +68,7 @@ class FlowCounter:
         read = partial(read_counts, year=year, period=options.count_period)
         self._counts = None if counts is None else read_as(read, counts, "counts", options.reading)
         self._marks = flow_layers.marks_of(study.protection)
-        self._selected: Ints | None = None  # the rows of the trips on the selected link
+        self._selected: TripCounter | None = None  # of the trips on the selected link
         self._fit: Fit | None = None
         self._layers: dict[str, pa.Table] = {}
         self._chance: dict[str, Chance] = {}
@@ -81,7 +83,7 @@ class FlowCounter:
         self.exports: Writers = {}
         self.summary: dict[str, Any] = {
             **({"routes": str(result.path.absolute())} if result.path else {}),
-            "trips": len(study.trips.person),
+            "trips": sum(study.modes.values()),
             "modes": dict(study.modes),
             "set_aside": dict(study.set_aside),
             **facts,
@@ -97,18 +99,20 @@ class FlowCounter:
         from .fitting import fit_counts
 
         study = self._study
-        traffic = Traffic(study, ~self._routes.is_rail, study.counter, study.counted)
+        traffic = Traffic(study, ~self._links.is_rail, study.counter)
         self._fit = fit = fit_counts(traffic, self._sites, self._options.per_person)
         self._study = study.reweighted(fit.factor, fit.scale)
         self.summary["fit"] = dict(fit.facts)
 
-    def add_volumes(self, report: Report, cluster: CountChunks | None = None) -> None:
+    def add_volumes(self, report: Report) -> None:
         """Count the links. With a selected link, only its trips are left for the later steps."""
-        options, links, on_rail = self._options, self._routes.links, self._on_rail
-        is_rail = self._routes.is_rail
-        totals = self._count_legs(report, cluster)
+        options, links, on_rail = self._options, self._links.table, self._on_rail
+        is_rail = self._links.is_rail
+        shares = self._count_legs(report)
+        # The rows that are selected mean nothing beyond their share.
+        totals = shares.total(lambda own: own._replace(selected=own.selected[:0]), report=report)
         if options.select_link:
-            self._select(totals.selected)
+            self._select(shares.map(lambda own: own.selected, keep=False))
         counter = self._counted
         volumes, layers = self._volumes("links", totals, is_rail == on_rail, counter)
         shown = layers["link_volumes"]
@@ -133,13 +137,18 @@ class FlowCounter:
     def add_answers(self) -> None:
         """Answer the questions about single places, from the legs that pass there."""
         options, study = self._options, self._study
-        if self._is_selected is not None and self._selected is None:
-            self._select(np.unique(study.routes.passages(study.trips, self._is_selected).trip))
-        rows = study.counted if self._selected is None else self._selected
-        traffic = Traffic(study, self._routes.is_rail == self._on_rail, self._counted, rows)
+        if (is_selected := self._is_selected) is not None and self._selected is None:
+            self._select(
+                study.routes.map(
+                    lambda routes, trips: np.unique(routes.passages(trips, is_selected).trip),
+                    study.trips,
+                )
+            )
+        counter = self._counted if options.screenlines is None else self._zoning.counter
+        traffic = Traffic(study, self._links.is_rail == self._on_rail, counter)
         if options.screenlines is not None:
             given = read_as(read_screenlines, options.screenlines, "screenlines", options.reading)
-            self._add(**count_screenlines(traffic, given, *self._zoning))
+            self._add(**count_screenlines(traffic, given, self._zoning))
             self.summary["screenlines"] = given.facts
         if options.junction:
             [click] = read_positions("junction", options.junction, 1)
@@ -154,15 +163,19 @@ class FlowCounter:
 
     def add_matrices(self) -> None:
         """Count the trips between zones, with or without a route."""
-        options, counter, zoning = self._options, self._counted, self._zoning[0]
+        options, zoning = self._options, self._zoning
         if self._fit:
             from .fitting import shifts
 
-            self.summary["fit"] |= shifts(counter, zoning)
+            self.summary["fit"] |= shifts(zoning)
             self._note(fit=self.summary["fit"])
         if options.mode != "all":
-            counter, zoning = of_mode(counter, zoning, options.mode)
-        matrices, calendar = count_matrices(counter, zoning), counter.calendar
+            zoning = zoning.only(is_of(options.mode))
+        matrices, counter, calendar = (
+            count_matrices(zoning),
+            zoning.counter,
+            zoning.counter.calendar,
+        )
         pairs = flow_layers.pairs_table(matrices, calendar)
         layers = flow_layers.matrix_layers(matrices, flow_layers.both_ways(pairs), calendar)
         self._describe("pairs", matrices.sums, matrices.figures, calendar)
@@ -177,7 +190,7 @@ class FlowCounter:
         }
         if not self.summary["pairs"]:
             warn("The trips are of too few people for any matrix to be published.")
-        kinds = self._kinds_of_pairs(counter, zoning, pairs)
+        kinds = self._kinds_of_pairs(zoning, pairs)
         self._add(**layers, **(more := flow_layers.more_matrices(kinds)))
         if options.export:
             self.exports |= matrix_writers(
@@ -197,7 +210,7 @@ class FlowCounter:
     def add_boardings(self) -> None:
         """Count those who board and alight at each station, if any rail trips are counted."""
         counter = self._counted
-        if self._options.mode in ("all", "rail") and (counter.trips.mode == RAIL).any():
+        if self._options.mode in ("all", "rail") and counter.by_mode[RAIL]:
             stations, (boardings, alightings) = count_stations(self._result, counter)
             layer = flow_layers.boardings_layer(stations, boardings, alightings, counter.calendar)
             self._add(boardings=layer)
@@ -207,13 +220,13 @@ class FlowCounter:
         """Add what a report needs besides: totals of the trips, and the size of the sample."""
         result, counter, mode = self._result, self._counted, self._options.mode
         if mode != "all":
-            counter = counter_of(counter, counter.trips.mode == MODES.index(mode))
+            counter = counter.only(is_of(mode))
         self._add(trip_totals=checks.trip_totals(result, counter))
         study = self._study
         self._note(sample=checks.records_facts(result) | study.people_seen)
         if study.people_seen and study.zones and "stays" in result.layers:
             kind = study.expansion.facts["expansion"]
-            self._add(zone_samples=study.sample.by_zone(result, study.zones, kind))
+            self._add(zone_samples=study.sample.by_zone(study.zones, kind))
 
     def add_visits(self, annotated: ResultReader) -> None:
         """Count the visits per POI."""
@@ -221,29 +234,25 @@ class FlowCounter:
         seen = visits.read_visits(annotated)
         clock = self._calendar.clock._replace(timezone=annotated.facts["timezone"])
         calendar = calendar_of(by_quarter(np.r_[seen.stays.start_ms, seen.stays.end_ms]), clock)
-        weight = self._study.expansion.of(seen.users, len(seen.users))
-        people = with_weights(seen.people(clock.timezone), weight, fewest)
-        protection, (sums, table) = (
-            Protection(seen.secret, fewest, people),
-            seen.tally(people, calendar),
-        )
-        prior = seen.profile(protection, calendar)
+        weight = self._study.expansion.of(seen.users)
+        people, protection = seen.protected(clock.timezone, fewest, weight)
+        sums, table = seen.tally(people, calendar)
+        prior = seen.profile(people, protection, calendar)
         figures = fill_in(protection, sums, protection.counts(sums, table), prior)
         self._add(poi_visits=flow_layers.visits_layer(seen.pois, figures, calendar))
         self._describe("pois", sums, figures, calendar)
 
-    @cached_property
+    @property
     def _counted(self) -> TripCounter:
         """The counter of the trips on the selected link, or else of all."""
-        study = self._study
-        return study.counter if self._selected is None else study.counter_of(self._selected)
+        return self._selected or self._study.counter
 
     @cached_property
     def _is_selected(self) -> Bools | None:
         """Which link is selected, if any is."""
         if not (link := self._options.select_link):
             return None
-        if not (is_it := np.asarray(pc.equal(self._routes.links["link_id"], link))).any():
+        if not (is_it := np.asarray(pc.equal(self._links.table["link_id"], link))).any():
             raise InputError(
                 f"No route in {self._result.name} uses a link {link!r}. Take a link_id from"
                 " link_volumes."
@@ -253,7 +262,7 @@ class FlowCounter:
     @cached_property
     def _roads(self) -> pa.Table:
         """All links of the roads if those are given, and else the used ones."""
-        used, source = self._routes.links.filter(~self._routes.is_rail), self._options.road_source
+        used, source = self._links.table.filter(~self._links.is_rail), self._options.road_source
         if not source.is_given:
             return used
         from ..roads.sources import load_roads
@@ -265,28 +274,27 @@ class FlowCounter:
         return Sites.of(cast(CountTable, self._counts), self._roads)
 
     @cached_property
-    def _zoning(self) -> tuple[Zoning, Hashes]:
+    def _zoning(self) -> Zoning:
         size_m = self._options.hexagon or (self._baseline.hexagon_m if self._baseline else 0)
-        zoning, names = self._study.zoning(self._counted, size_m)
+        zoning = self._study.zoning(self._counted, size_m)
         if zones := self._study.zones:
             self.summary["zones_set_aside"] = dict(zones.set_aside)
         else:
             self.summary["hexagon_m"] = zoning.hexagon_m
             self._note(hexagon_m=zoning.hexagon_m)
-        return zoning, names
+        return zoning
 
-    def _select(self, selected: Ints) -> None:
+    def _select(self, rows: Shares[Ints]) -> None:
         """Leave only the trips on the selected link for the later steps."""
-        self._selected = selected
-        self.summary |= {"select_link": self._options.select_link, "selected": len(selected)}
+        self._selected = selected = self._study.counter_of(rows)
+        self.summary |= {"select_link": self._options.select_link, "selected": selected.size}
 
-    def _kinds_of_pairs(
-        self, counter: TripCounter, zoning: Zoning, pairs: pa.Table
-    ) -> dict[str, pa.Table]:
+    def _kinds_of_pairs(self, zoning: Zoning, pairs: pa.Table) -> dict[str, pa.Table]:
         """Return the pairs of all trips under an empty name, those of each mode, and vehicles."""
-        options, kinds, has_modes = self._options, {"": pairs}, counter.trips.mode.any()
+        options, counter, kinds = self._options, zoning.counter, {"": pairs}
+        has_modes = counter.by_mode[1:].any()
         if options.mode == "all" and not options.select_link and has_modes:
-            kinds |= pairs_by_mode(counter, zoning)
+            kinds |= pairs_by_mode(zoning)
         is_by_road = not self._on_rail if options.select_link else not has_modes
         if options.per_person != 1 and (by_road := kinds.get("" if is_by_road else "road")):
             kinds["vehicles"] = flow_layers.in_vehicles(
@@ -309,7 +317,7 @@ class FlowCounter:
         mode, selected = self._options.mode, self._options.select_link
         if self._is_selected is None:
             return mode == "rail"
-        on_rail = bool(self._routes.is_rail[self._is_selected].any())
+        on_rail = bool(self._links.is_rail[self._is_selected].any())
         if mode == ("road" if on_rail else "rail"):
             raise InputError(f"No {mode} trip can use the link {selected!r}. Set mode to all.")
         return on_rail
@@ -318,7 +326,7 @@ class FlowCounter:
         self, subject: str, totals: LegTotals, which: Bools, counter: TripCounter
     ) -> tuple[Volumes, dict[str, pa.Table]]:
         """Protect the links of one network, and return their layers too."""
-        links, calendar, protection = self._routes.links, self._calendar, counter.protection
+        links, calendar, protection = self._links.table, self._calendar, counter.protection
         sums, times = (own.take(which[own.entity]) for own in (totals.volumes, totals.times))
         volumes = Volumes.of(links["link_id"], sums, protection, counter.daily_profile)
         seconds = mean_seconds("speeds", volumes.table.name, times, protection, calendar)
@@ -346,15 +354,18 @@ class FlowCounter:
             **{name: text for name, text in self._result.facts.items() if name == "credit"},
         }
 
-    def _count_legs(self, report: Report, cluster: CountChunks | None) -> LegTotals:
-        study, routes, is_selected = self._study, self._routes, self._is_selected
+    def _count_legs(self, report: Report) -> Shares[LegTotals]:
+        study, is_selected, calendar = self._study, self._is_selected, self._calendar
         link = None if is_selected is None else int(is_selected.argmax())
-        length_m, people = routes.links["length_m"].to_numpy(), study.protection.people
-        counter = LegCounter(routes.reader, length_m, self._calendar, people, link)
-        chunks = routes.chunks(study.timed_trips if link is None else study.trips, is_selected)
-        if cluster and isinstance(chunks[0].legs, Path):
-            return counter.merge(cluster(counter, chunks, report))
-        return counter.count_in_threads(chunks, self._options.threads, report)
+        length_m, threads = self._links.table["length_m"].to_numpy(), self._options.threads
+        if not study.routes.is_here:  # an executor has one core, and nobody to report to
+            threads, report = 1, lambda share: None
+
+        def count(routes: StoredRoutes, trips: TripTable) -> LegTotals:
+            counter = LegCounter(routes.reader, length_m, calendar, trips.people, link)
+            return counter.count_in_threads(routes.chunks(trips, is_selected), threads, report)
+
+        return study.routes.map(count, study.timed_trips if link is None else study.trips)
 
     def _check_counts(self, volumes: Volumes) -> None:
         rows, figures = check_counts(self._sites, volumes, self._calendar, self._options.per_person)

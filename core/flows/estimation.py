@@ -51,12 +51,12 @@ def fill_in(
     Thin figures follow the `prior`, which is by slot, or by entity and slot. `totals` replaces the
     counted entities and their totals. Over all entities, the slots are drawn towards any `target`.
     """
-    breakdown, people = sums.breakdown, protection.people
+    breakdown, unit = sums.breakdown, protection.unit
     entities, total = totals or (counted.entities, counted.value[counted.column == 0])
     if protection.is_exact:
         trips, sampled = (sums.by_slot(field, entities) for field in ("total", "sampled"))
         depth = np.full(trips.shape, breakdown.column.shape[1], np.int8)
-        return Estimates(entities, people.unit * trips, sampled, depth, breakdown, counted.noise)
+        return Estimates(entities, unit * trips, sampled, depth, breakdown, counted.noise)
 
     row = pd.Index(entities).get_indexer(pd.Index(counted.entity))
     value = np.full((len(entities), len(breakdown.level)), np.nan)
@@ -78,8 +78,8 @@ def fill_in(
             None if target is None else target @ into,
         )
     finest = breakdown.column[:, -1]
-    trips, weight = value[:, finest], people.weight[people.weight > 0]
-    sampled = trips / (people.unit * (weight.mean() if len(weight) else 1))
+    trips = value[:, finest]
+    sampled = trips / (unit * protection.mean_weight)
     return Estimates(entities, trips, sampled, depth[:, finest], breakdown, counted.noise)
 
 

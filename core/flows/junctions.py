@@ -48,7 +48,7 @@ def count_turns(
     listed = pd.Index(come * len(near) + go)
     movement = listed.get_indexer(pd.Index(arm[first] * len(near) + arm[first + 1]))
     name = hash_numbers(traffic.names[near[come]]) + traffic.names[near[go]]
-    protection, own = traffic.protection((node, radius_m), seen.trip), movement >= 0
+    protection, own = traffic.protection((node, radius_m), seen), movement >= 0
     figures = traffic.count("turns", seen.take(first[own] + 1), movement[own], name, protection)
     periods = periods_of_all(figures, len(name), traffic.calendar, protection)
 

@@ -42,10 +42,28 @@ class Passages(NamedTuple):
     link: Ints
     entered_ms: Ints
     duration_ms: Ints  # 0 if it is not known
+    trips: TripTable  # that `trip` is a row of
+
+    @classmethod
+    def along(cls, parts: Iterable[Sequence[Ints]], trips: TripTable) -> "Passages":
+        """Put parts, each with the first five fields, one after the other."""
+        columns = zip([np.zeros(0, np.int32)] * 5, *parts, strict=True)
+        return cls._make([*map(np.concatenate, columns), trips])
 
     def take(self, which: Ints | Bools) -> "Passages":
         """Return some of them."""
-        return Passages._make(values[which] for values in self)
+        return Passages._make([*(values[which] for values in self[:5]), self.trips])
+
+    def without_others(self) -> "Passages":
+        """Return them with only their own trips and people."""
+        own, trip = np.unique(self.trip, return_inverse=True)
+        return self._replace(trip=trip, trips=self.trips.take(own).without_others())
+
+    def joined(self, other: "Passages") -> "Passages":
+        """Append the passages of other people."""
+        trips, routes = len(self.trips.person), self.route.max(initial=-1) + 1
+        later = other._replace(trip=other.trip + trips, route=other.route + routes)
+        return Passages.along([self[:5], later[:5]], self.trips.joined(other.trips))
 
 
 class Legs(NamedTuple):
@@ -83,11 +101,11 @@ def are_kept(kept: Hashes, trip: Ints, part: Ints) -> Bools:
     return np.asarray(kept[trip] >> np.minimum(part, LAST_PART).astype(np.uint64) & 1 > 0)
 
 
-def passages_of(routes: Routes, trips: TripTable | None) -> Passages:
-    """Return all legs of some routes, with their durations if given the trips."""
+def passages_of(routes: Routes, trips: TripTable, timed: bool) -> Passages:
+    """Return all legs of some routes, with their durations if they are to be `timed`."""
     route = np.repeat(np.arange(len(routes.size), dtype=np.int32), routes.size)
-    durations = _durations_ms(routes, trips) if trips else np.zeros_like(route)
-    return Passages(routes.trip[route], route, routes.link, routes.entered_ms, durations)
+    durations = _durations_ms(routes, trips) if timed else np.zeros_like(route)
+    return Passages(routes.trip[route], route, routes.link, routes.entered_ms, durations, trips)
 
 
 def _durations_ms(routes: Routes, trips: TripTable) -> Ints:

@@ -16,13 +16,13 @@ Whatever is computed from these figures alone gives nothing more away.
 
 import hashlib
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from ..base.arrays import Bools, Floats, Ints
-from .tally import Hashes, Observations, People, Rows, Sums, hash_numbers
+from ..base.shares import Distribution
+from .tally import Hashes, Observations, Rows, Sums, hash_numbers
 
 _VARIANCES = {"what": 0.25, "who": 0.25, "table": 0.5}
 _NOISE_PER_CAP = 1.1  # the standard deviation, in the most that one person may add
@@ -95,34 +95,67 @@ class ProtectedSums(NamedTuple):
         return total
 
 
+class Weighting(NamedTuple):
+    """How weights are put in units. To protect people, the very largest are trimmed."""
+
+    largest: float = np.inf
+    usual: float = 1.0
+    unit: float = 1.0  # what the usual weight stands for, so that trimming keeps the sum
+    mean: float = 1.0  # in units
+
+    @classmethod
+    def of(cls, weights: Distribution, fewest: int) -> "Weighting":
+        """Go by all weights that are above 0."""
+        if not weights.size:
+            return cls()
+        largest = np.inf if fewest == 1 else weights.ranked(max(weights.size - _HEAVY_WEIGHTS, 0))
+        trimmed = weights._replace(value=np.minimum(weights.value, largest))
+        usual = trimmed.quantile(0.5)
+        return cls(largest, usual, usual * weights.mean() / trimmed.mean(), trimmed.mean() / usual)
+
+    def in_units(self, weight: Floats) -> Floats:
+        """Return the weights that are counted with."""
+        return np.asarray(np.minimum(weight, self.largest) / self.usual)
+
+
 @dataclass(frozen=True)
 class Protection:
     """How the figures of some people are published. With `fewest` at 1 they stay exact."""
 
     secret: Secret = field(repr=False)
     fewest: int
-    people: People = field(repr=False)
+    ids_per_person: float  # how many ids one person usually has, if they are short-lived
+    unit: float = 1.0  # see `Weighting`
+    mean_weight: float = 1.0
     selection: int = 0  # a digest of the trips that were picked out, if any were
     wording: str = ""  # of a question about a place: what exactly was drawn or picked
     routes: int = 0  # a digest of all routes, where a figure is of only those that pass a place
+
+    @classmethod
+    def of(
+        cls, secret: Secret, fewest: int, presence: Distribution, weighting: Weighting | None = None
+    ) -> "Protection":
+        """Protect people of whom `People.presence` has this distribution."""
+        ids_per_person = 1 / presence.quantile(0.5) if presence.size else 1.0
+        return cls(secret, fewest, ids_per_person, *(weighting or Weighting())[2:])
 
     @property
     def is_exact(self) -> bool:
         """Whether nothing is protected, so that the figures are personal data."""
         return self.fewest == 1
 
-    def selecting(self, trips: Hashes) -> "Protection":
-        """Return the protection for some of the trips, however they were picked."""
-        return replace(self, selection=int(trips.sum()) | 1)
+    def selecting(self, trips: int) -> "Protection":
+        """Return the protection for the trips that have this digest, however they were picked."""
+        return replace(self, selection=trips % 2**64 | 1)
 
     def counts(self, sums: Sums, table: TableKey, withhold: bool = True) -> ProtectedSums:
         """Protect totals. Without `withhold`, thin ones stay too: use those only in bulk."""
-        unit = self.people.unit
+        unit = self.unit
         if self.is_exact:
-            no_noise = np.zeros(sums.peak.shape[1])
+            no_noise = np.zeros(len(sums.peak))
             return ProtectedSums(sums.entity, sums.column, unit * sums.rows["total"], no_noise)
         sums = sums.take(self._has_fewest(sums)) if withhold else sums
-        usual = np.array([self._usual_cap(peak) for peak in sums.peak.T])
+        usual = np.array([self._usual_cap(peak) for peak in sums.peak])
         capped, cap = self._capped(sums.rows, usual[sums.breakdown.level[sums.column]])
         noise, is_shown = self._draw(sums, table, cap)
         value = np.maximum(capped + noise * self._deviation(cap), 1 if withhold else 0)
@@ -170,12 +203,12 @@ class Protection:
 
         It is one rounded ratio for the whole table, and no heavy traveller can raise it.
         """
-        sums, levels = sums.take(self._has_fewest(sums) | self.is_exact), sums.peak.shape[1]
+        sums, levels = sums.take(self._has_fewest(sums) | self.is_exact), len(sums.peak)
         level = sums.breakdown.level[sums.column]
         squares, total = (np.bincount(level, sums.rows[of], levels) for of in ("squares", "total"))
-        most = [np.inf if self.is_exact else self._usual_cap(peak) for peak in sums.peak.T]
+        most = [np.inf if self.is_exact else self._usual_cap(peak) for peak in sums.peak]
         ratio = np.maximum(np.minimum(squares / np.maximum(total, 1e-9), most), 1)
-        return np.asarray(self.people.unit * self._repeats * np.ceil(4 * ratio - 1e-6) / 4)
+        return np.asarray(self.unit * self._repeats * np.ceil(4 * ratio - 1e-6) / 4)
 
     @property
     def most_thin(self) -> int:
@@ -189,20 +222,14 @@ class Protection:
     def _has_fewest(self, sums: Sums, more: Floats | int = 0) -> Bools:
         return np.asarray(sums.rows["people"] + 1e-6 >= self.fewest + more)
 
-    @cached_property
-    def ids_per_person(self) -> float:
-        """How many ids one person usually has, if they are short-lived."""
-        return 1 / float(np.median(self.people.presence)) if len(self.people.name) else 1.0
-
     @property
     def _repeats(self) -> float:
         return max(1.0, _REGULAR * self.ids_per_person)
 
-    def _usual_cap(self, peak: Floats) -> float:
+    def _usual_cap(self, peak: Distribution) -> float:
         """Return what most ids keep within, in every figure. No one or two people can raise it."""
-        peak = np.sort(peak[peak > 0])
-        rank = min(int(_USUAL * len(peak)), len(peak) - 1 - round(2 * self.ids_per_person))
-        return float(peak[rank]) if rank >= 0 else 1.0
+        rank = min(int(_USUAL * peak.size), peak.size - 1 - round(2 * self.ids_per_person))
+        return peak.ranked(rank) if rank >= 0 else 1.0
 
     def _capped(self, rows: Rows, usual: Floats) -> tuple[Floats, Floats]:
         """Return totals in which the two who add most are cut down to a cap, and the caps."""
@@ -243,12 +270,3 @@ class Protection:
         radius = np.sqrt(-2 * np.log(((seeds >> 32) + 0.5) / 2**32))
         angle = (seeds & 0xFFFFFFFF) * (2 * np.pi / 2**32)
         return np.asarray(radius * np.array([np.cos(angle), np.sin(angle)]))
-
-
-def with_weights(people: People, weight: Floats, fewest: int) -> People:
-    """Give people their weights. To protect them, the very largest are trimmed, keeping the sum."""
-    if not len(used := np.sort(weight[weight > 0])):
-        return people._replace(weight=weight)
-    trimmed = weight if fewest == 1 else np.minimum(weight, used[-_HEAVY_WEIGHTS:][0])
-    usual = float(np.median(trimmed[weight > 0]))
-    return people._replace(weight=trimmed / usual, unit=usual * weight.sum() / trimmed.sum())

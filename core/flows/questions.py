@@ -11,13 +11,16 @@ import shapely
 from ..base.arrays import Bools, Floats, Ints, Shapes
 from ..base.errors import InputError
 from ..base.projection import Projection
+from ..base.shares import Shares
 from .estimation import Estimates, fill_in
 from .legs import Passages
 from .matrices import TripCounter
 from .protection import Protection, TableKey
+from .routes import StoredRoutes
 from .slots import Calendar
 from .study import Study
 from .tally import WHOLE, Hashes, Observations, Sums, tally_all
+from .trips import TripTable
 
 REACH_M = 200.0  # from a click to the road that it means
 
@@ -29,17 +32,16 @@ class Traffic:
     study: Study
     is_asked: Bools  # for each link: a question is of the roads or of the railway
     counter: TripCounter
-    rows: Ints  # of the counter's trips among the study's, in rising order
 
     @property
     def links(self) -> pa.Table:
         """The links that routes use."""
-        return self.study.routes.links
+        return self.study.links.table
 
     @property
     def names(self) -> Hashes:
         """A hash of each link."""
-        return self.study.routes.names
+        return self.study.links.names
 
     @property
     def calendar(self) -> Calendar:
@@ -49,7 +51,7 @@ class Traffic:
     @cached_property
     def lines(self) -> Shapes:
         """The links, in longitude and latitude, or None for those of the other network."""
-        lines = self.study.routes.lines.copy()
+        lines = self.study.links.lines.copy()
         lines[~self.is_asked] = None
         return lines
 
@@ -63,30 +65,42 @@ class Traffic:
         return projection, link[is_near], lines[is_near]
 
     def passages(self, link: Ints, whole: bool = False) -> Passages:
-        """Return the legs on some links, or the `whole` of their routes, of `counter`'s trips."""
-        study, is_wanted = self.study, np.isin(np.arange(len(self.links)), link)
-        seen = study.routes.passages(study.timed_trips if whole else study.trips, is_wanted, whole)
-        if len(self.rows) == len(study.trips.person):
-            return seen
-        place = np.searchsorted(self.rows, seen.trip)
-        return seen._replace(trip=place).take(np.r_[self.rows, -1][place] == seen.trip)
+        """Return the legs on some links, or the `whole` of their routes, of `counter`'s trips.
 
-    def protection(self, wording: object, trips: Ints | None = None) -> Protection:
+        Of a cluster's trips, only those that pass come to this machine.
+        """
+        shares = self.shared_passages(link, whole)
+        return shares.total((lambda seen: seen) if shares.is_here else Passages.without_others)
+
+    def shared_passages(self, link: Ints, whole: bool = False) -> Shares[Passages]:
+        """Return the same, each share with all its counted trips."""
+        study, is_wanted = self.study, np.isin(np.arange(len(self.links)), link)
+
+        def passing(routes: StoredRoutes, every: TripTable, counted: TripTable) -> Passages:
+            seen = routes.passages(every, is_wanted, whole)._replace(trips=counted)
+            if len(counted.row) == len(every.row):
+                return seen
+            place = np.searchsorted(counted.row, seen.trip)
+            return seen._replace(trip=place).take(np.r_[counted.row, -1][place] == seen.trip)
+
+        every = study.timed_trips if whole else study.trips
+        return study.routes.map(passing, every, self.counter.trips)
+
+    def protection(self, wording: object, picked: Passages | None = None) -> Protection:
         """Return the protection of an answer, which may be a breakdown of some picked trips.
 
         A change to any route draws its noise anew. Otherwise the answers that stay would tell
         where that route does not go.
         """
         protection = self.counter.protection
-        if trips is not None:
-            picked = self.counter.trips.names(protection.people, pd.unique(trips))
-            protection = protection.selecting(picked)
+        if picked is not None:
+            protection = protection.selecting(picked.trips.digest(pd.unique(picked.trip)))
         return replace(protection, wording=repr(wording), routes=self.study.routes_digest)
 
     def volumes(self, seen: Passages, protection: Protection) -> tuple[Ints, Floats]:
         """Return the links that have enough people, and their protected totals."""
         entity, link = pd.factorize(seen.link, sort=True)
-        sums = self.tally(seen, entity, len(link), by_slot=False)
+        sums = tally_passages(seen, entity, len(link), None)
         counted = protection.counts(sums, TableKey.of("links", self.names[link], sums))
         return link[counted.entity], counted.value
 
@@ -99,16 +113,17 @@ class Traffic:
         self, subject: str, seen: Passages, entity: Ints, name: Hashes, protection: Protection
     ) -> Estimates:
         """Count passages by entity and period."""
-        sums = self.tally(seen, entity, len(name))
+        sums = tally_passages(seen, entity, len(name), self.calendar)
         counted = protection.counts(sums, TableKey.of(subject, name, sums))
         return fill_in(protection, sums, counted, self.counter.daily_profile)
 
-    def tally(self, seen: Passages, entity: Ints, entities: int, by_slot: bool = True) -> Sums:
-        """Return the exact sums."""
-        trips, slot = self.counter.trips, self.calendar.slots(seen.entered_ms) * by_slot
-        observed = Observations(entity, slot, trips.person[seen.trip], trips.factor[seen.trip])
-        breakdown = self.calendar.breakdown if by_slot else WHOLE
-        return tally_all(observed, entities, breakdown, self.counter.protection.people)
+
+def tally_passages(seen: Passages, entity: Ints, entities: int, calendar: Calendar | None) -> Sums:
+    """Return the exact sums, by slot if there is a calendar."""
+    trips = seen.trips
+    slot = calendar.slots(seen.entered_ms) if calendar else np.zeros(len(entity), np.int32)
+    observed = Observations(entity, slot, trips.person[seen.trip], trips.factor[seen.trip])
+    return tally_all(observed, entities, calendar.breakdown if calendar else WHOLE, trips.people)
 
 
 def read_positions(name: str, text: str, count: int) -> Floats:

@@ -23,37 +23,52 @@ _CHUNK_LEGS = 250_000  # from the index: few enough to stay in the processor's c
 
 
 @dataclass(frozen=True)
-class StoredRoutes:
-    """Reads through a result's index if it has one, and gives the same without."""
+class StoredLinks:
+    """The links that a result's routes use."""
 
     result: ResultReader
-    trip_id: pa.Array  # of all its trips
-    kept: Hashes  # see `kept_routes`
 
     @cached_property
-    def links(self) -> pa.Table:
-        """The links that routes use."""
+    def table(self) -> pa.Table:
+        """A row for each."""
         return used_links(self.result)
 
     @cached_property
     def is_rail(self) -> Bools:
         """Which links are the railway's."""
-        return np.asarray(pc.is_in(self.links["road_class"], pa.array(RAIL_CLASSES)))
+        return np.asarray(pc.is_in(self.table["road_class"], pa.array(RAIL_CLASSES)))
 
     @cached_property
     def lines(self) -> Shapes:
         """The links, in longitude and latitude."""
-        return np.asarray(shapely.from_wkb(self.links["geometry"].to_numpy()))
+        return np.asarray(shapely.from_wkb(self.table["geometry"].to_numpy()))
 
     @cached_property
     def names(self) -> Hashes:
         """A hash of each link."""
-        return hash_texts(self.links["link_id"].to_pylist())
+        return hash_texts(self.table["link_id"].to_pylist())
 
     @cached_property
     def reader(self) -> LegReader:
         """What reads a chunk."""
-        return LegReader(self.result.name, self.links["link_id"].combine_chunks())
+        has_routes = "route_links" in self.result.layers
+        link_id = self.table["link_id"].combine_chunks() if has_routes else pa.array([])
+        return LegReader(self.result.name, link_id)
+
+    def digest(self, totals: Floats) -> int:
+        """Return a number that changes with any link's total."""
+        amounts = np.round(1024 * totals).astype(np.uint64)
+        return int(hash_numbers(self.names + amounts)[totals > 0].sum())
+
+
+@dataclass(frozen=True)
+class StoredRoutes:
+    """Reads through a result's index if it has one, and gives the same without."""
+
+    result: ResultReader
+    reader: LegReader
+    trip_id: pa.Array  # of all its trips
+    kept: Hashes  # see `kept_routes`
 
     @cached_property
     def index(self) -> LinkIndex | None:
@@ -80,25 +95,26 @@ class StoredRoutes:
             trip = index.trip[route]
             own = are_kept(self.kept, trip, index.part[route]) & trips.is_counted[trip]
             if not whole:
-                seen = Passages(trip, route, link, entered_ms, np.zeros_like(link))
+                seen = Passages(trip, route, link, entered_ms, np.zeros_like(link), trips)
                 return seen if own.all() else seen.take(own)
             route = np.unique(route[own])
             chunks = self._from_index(index, trips, route, route)
         else:
             chunks = self.chunks(trips)
-        found, before = [Passages._make([np.zeros(0, np.int32)] * 5)], 0
+        found, before = [], 0
         for chunk in chunks:
             routes = self.reader.read(chunk)[0]
             routes = routes.only(routes.have(is_wanted[routes.link]))
-            seen = passages_of(routes, chunk.trips if whole else None)
+            seen = passages_of(routes, chunk.trips, whole)
             seen = seen if whole else seen.take(is_wanted[seen.link])
-            found.append(seen._replace(trip=seen.trip + chunk.first, route=seen.route + before))
+            found.append((seen.trip + chunk.first, seen.route + before, *seen[2:5]))
             before += len(routes.trip)
-        return Passages._make(map(np.concatenate, zip(*found, strict=True)))
+        return Passages.along(found, trips)
 
-    def digest(self, trips: TripTable, weight: Floats) -> int:
-        """Return a number that changes with any link's total. `weight` is for each trip."""
-        weighted, plain = np.zeros((2, len(self.links)))
+    def totals(self, trips: TripTable) -> Floats:
+        """Return each link's weighted trips."""
+        weighted, plain = np.zeros((2, len(self.reader.link_id)))
+        weight = trips.weight * trips.factor
         if index := self.index:
             # It knows how many legs each link has, so only the routes that do not count once
             # are read.
@@ -116,9 +132,7 @@ class StoredRoutes:
             routes = self.reader.read(chunk)[0]
             amount = np.repeat(weight[routes.trip + chunk.first], routes.size)
             weighted += np.bincount(routes.link, amount, len(plain))
-        totals = plain + weighted
-        amounts = np.round(1024 * totals).astype(np.uint64)
-        return int(hash_numbers(self.names + amounts)[totals > 0].sum())
+        return np.asarray(plain + weighted)
 
     def _from_index(
         self, index: LinkIndex, trips: TripTable, route: Ints, group: Ints

@@ -14,7 +14,7 @@ from .layers import areas, periods_of_all
 from .legs import Passages
 from .matrices import Zoning
 from .questions import Traffic
-from .tally import Hashes, hash_numbers, hash_texts
+from .tally import hash_numbers, hash_texts
 
 _BOUND = ("northbound", "eastbound", "southbound", "westbound")
 _OF_CORDONS = ("inbound", "outbound", "through")
@@ -50,9 +50,9 @@ class Screenline(NamedTuple):
 
 
 def count_screenlines(
-    traffic: Traffic, given: ScreenlineTable, zoning: Zoning, zone_name: Hashes
+    traffic: Traffic, given: ScreenlineTable, zoning: Zoning
 ) -> dict[str, pa.Table]:
-    """Return the layers `screenlines` and `screenline_zones`."""
+    """Return the layers `screenlines` and `screenline_zones`, of the zoning's own trips."""
     lines = [Screenline.of(shape) for shape in given.shape]
     tree = shapely.STRtree(traffic.lines)
     crossed = [_crossed_links(line, traffic.lines, tree) for line in lines]
@@ -61,7 +61,7 @@ def count_screenlines(
     for screenline_id, line, net in zip(given.screenline_id, lines, crossed, strict=True):
         seen, direction = _crossings(every, net, line.is_cordon)
         totals.append(_totals(traffic, line, seen, direction))
-        by_zone.append(_by_zone(traffic, line, seen, direction, zoning, zone_name))
+        by_zone.append(_by_zone(traffic, line, seen, direction, zoning))
         for layer in (totals, by_zone):
             ids = pa.repeat(screenline_id, len(layer[-1]))
             layer[-1] = layer[-1].add_column(0, "screenline_id", ids)
@@ -134,15 +134,18 @@ def _by_zone(
     seen: Passages,
     direction: Ints,
     zoning: Zoning,
-    zone_name: Hashes,
 ) -> pa.Table:
-    shape = len(line.directions), len(_ENDS), len(zone_name)
-    cell = np.ravel_multi_index((direction[:, None], np.arange(2), zoning.zone[seen.trip]), shape)
+    shape = len(line.directions), len(_ENDS), len(zoning.name)
+    cell = np.ravel_multi_index(
+        (direction[:, None], np.arange(2), seen.trips.zone[seen.trip]), shape
+    )
     entity, cells = pd.factorize(cell.ravel(), sort=True)
     way, end, zone = np.unravel_index(cells, shape)
-    name = hash_numbers(zone_name[zone] + hash_texts(line.directions)[way]) + hash_texts(_ENDS)[end]
+    name = (
+        hash_numbers(zoning.name[zone] + hash_texts(line.directions)[way]) + hash_texts(_ENDS)[end]
+    )
     twice = seen.take(np.arange(cell.size) // 2)
-    protection = traffic.protection(_wording(line), seen.trip)
+    protection = traffic.protection(_wording(line), seen)
     figures = traffic.count("crossings", twice, entity, name, protection)
     shown = figures.entities
     periods = periods_of_all(figures, len(cells), traffic.calendar, protection)

@@ -8,19 +8,20 @@ import json
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from operator import attrgetter, itemgetter
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 import shapely
 
-from ..base.arrays import Bools, Floats, Ints
+from ..base.arrays import Floats, Ints
 from ..base.digests import digest_of
 from ..base.errors import CellTrailError, InputError
 from ..base.memo import remember
 from ..base.options import ReadOptions, RoadSource
-from ..base.threads import thread_map
+from ..base.shares import Cluster, Distribution, Shares
 from ..inputs.weights import read_weights
 from ..inputs.zones import ZoneTable, read_zones
 from ..parameters import PURPOSES
@@ -29,13 +30,23 @@ from ..storage.reader import ResultReader
 from ..tables.sources import read_as
 from ..tracks.home_work import weekend_of
 from . import checks, expansion
+from .dealing import DealtResult
 from .matrices import TripCounter, Zoning, in_hexagons, in_zones
 from .periods import read_dates, read_periods
-from .protection import Protection, with_weights
-from .routes import StoredRoutes
-from .slots import Calendar, Clock, are_chosen, calendar_of, local_dates
-from .tally import Hashes
-from .trips import TripTable, Users, kept_routes, read_records, read_trips, with_moving_spans
+from .presence import Terms
+from .protection import Protection, Secret, Weighting
+from .routes import StoredLinks, StoredRoutes
+from .slots import QUARTER_MS, Calendar, Clock, are_chosen, calendar_of, local_dates
+from .tally import People
+from .trips import (
+    TripTable,
+    Users,
+    as_records,
+    kept_routes,
+    read_records,
+    read_trips,
+    with_moving_spans,
+)
 
 
 @dataclass(frozen=True)
@@ -139,8 +150,9 @@ class Study:
     """Nothing in it is changed once it is made."""
 
     result: ResultReader
-    trips: TripTable
-    routes: StoredRoutes
+    trips: Shares[TripTable]
+    links: StoredLinks
+    routes: Shares[StoredRoutes]
     calendar: Calendar
     protection: Protection
     expansion: expansion.Expansion
@@ -151,147 +163,216 @@ class Study:
     usable_modes: frozenset[str]  # that any trip with records has
     set_aside: dict[str, int]  # the trips that are not counted, by reason
     median_start_ms: float
-    _zonings: dict[float, tuple[Zoning, Hashes]] = field(default_factory=dict, init=False)
-
-    @cached_property
-    def counted(self) -> Ints:
-        """The rows of the trips that are counted."""
-        return np.flatnonzero(self.trips.is_counted)
+    _zonings: dict[float, Zoning] = field(default_factory=dict, init=False)
 
     @cached_property
     def counter(self) -> TripCounter:
-        """The counter of those."""
-        is_all = len(self.counted) == len(self.trips.person)
-        trips = self.trips if is_all else self.trips.take(self.counted)
-        return TripCounter(trips, self.protection, self._with_purposes)
+        """The counter of the trips that are counted."""
+        trips = self.trips.map(lambda own: own.where(own.is_counted))
+        return TripCounter(trips, self.protection, _with_purposes(self.calendar, self.result))
 
     @cached_property
-    def timed_trips(self) -> TripTable:
+    def timed_trips(self) -> Shares[TripTable]:
         """The trips, with all that the records tell of when they were on the move."""
-        return with_moving_spans(self.result, self.trips)
+        return self.sample.census.results.map(with_moving_spans, self.trips)
 
     @cached_property
     def routes_digest(self) -> int:
         """What changes with any counted route: see `Protection.routes`."""
-        weight = self.protection.people.weight[self.trips.person] * self.trips.factor
-        return self.routes.digest(self.trips, weight)
+        return self.links.digest(self.routes.total(StoredRoutes.totals, self.trips))
 
     @cached_property
     def people_seen(self) -> dict[str, float]:
-        """See `Sample.facts`."""
-        return self.sample.facts()
+        """See `Sample.facts`. Nothing is known without users."""
+        return self.sample.facts() if self.has_users else {}
 
-    def counter_of(self, selected: Ints) -> TripCounter:
+    def counter_of(self, selected: Shares[Ints]) -> TripCounter:
         """Return the counter of the trips in these rows, which pass one link."""
-        trips = self.trips.take(selected)
-        protection = self.protection.selecting(trips.names(self.protection.people))
+        trips = self.trips.map(TripTable.take, selected)
+        protection = self.protection.selecting(trips.total(TripTable.digest))
         protection = replace(protection, routes=self.routes_digest)
-        return TripCounter(trips, protection, self._with_purposes)
+        return TripCounter(trips, protection, _with_purposes(self.calendar, self.result))
 
-    def zoning(self, counter: TripCounter, hexagon_m: float) -> tuple[Zoning, Hashes]:
-        """Place a counter's trips in the zones or else in hexagons, and name each zone."""
+    def zoning(self, counter: TripCounter, hexagon_m: float) -> Zoning:
+        """Place a counter's trips in the zones, or else in hexagons."""
         known = self._zonings if counter is vars(self).get("counter") else {}
         if hexagon_m not in known:
-            if self.zones:
-                zoning = in_zones(counter.trips, self.zones, counter.protection.is_exact)
-            else:
-                zoning = in_hexagons(counter, hexagon_m)
+            zoning = (
+                in_zones(counter, self.zones) if self.zones else in_hexagons(counter, hexagon_m)
+            )
             known.clear()
-            known[hexagon_m] = zoning, counter.zone_names(zoning.zone, len(zoning.shape))
+            known[hexagon_m] = zoning
         return known[hexagon_m]
 
-    def reweighted(self, factor: Floats, scale: float) -> Self:
+    def reweighted(self, factor: Shares[Floats], scale: float) -> Self:
         """Return the study with a factor on each counted trip, and a scale on all."""
-        factors, people = self.trips.factor.copy(), self.protection.people
-        factors[self.counted] = factor
-        protection = replace(self.protection, people=people._replace(unit=people.unit * scale))
-        return replace(self, trips=self.trips._replace(factor=factors), protection=protection)
+
+        def with_factors(trips: TripTable, counted: Floats) -> TripTable:
+            factors = trips.factor.copy()
+            factors[trips.is_counted] = counted
+            return trips._replace(factor=factors)
+
+        protection = replace(self.protection, unit=self.protection.unit * scale)
+        return replace(self, trips=self.trips.map(with_factors, factor), protection=protection)
 
     def prepare(self) -> None:
         """Do ahead what the first question about a place would otherwise wait for."""
         with suppress(CellTrailError):  # which that question will raise again
-            if self.routes.index:
-                _ = self.routes.lines, self.routes_digest
-
-    @property
-    def _with_purposes(self) -> Calendar:
-        has_stays = "stays" in self.result.layers
-        return replace(self.calendar, purposes=PURPOSES) if has_stays else self.calendar
+            if self.routes.total(attrgetter("index")):
+                _ = self.links.lines, self.routes_digest
 
 
-def open_study(result: ResultReader, options: FlowOptions) -> Study:
+def open_study(result: ResultReader, options: FlowOptions, cluster: Cluster | None) -> Study:
     """Return the study of a result: the last one, if neither its files nor the options differ."""
     given = _Given.of(result, options)
-    if not (stamp := result.stamp()):
-        return _make_study(result, given)
-    return remember(digest_of(stamp, given.digest()), partial(_make_study, result, given))
+    if cluster:
+        return _make_study(DealtResult.on(cluster, result), given)
+    make = partial(_make_study, DealtResult.here(result), given)
+    return remember(digest_of(stamp, given.digest()), make) if (stamp := result.stamp()) else make()
 
 
-def _make_study(result: ResultReader, given: _Given) -> Study:
-    trips, users = read_trips(result)
-    if not (has_records := trips.is_counted).any():
+def _make_study(dealt: DealtResult, given: _Given) -> Study:
+    result, results, has_users = dealt.whole, dealt.by_people, dealt.has_users
+    read = results.map(lambda own: read_trips(own, has_users))
+    trips, users = (read.map(itemgetter(n), keep=False) for n in range(2))
+    modes, usable, quarters = trips.total(_survey)
+    if not usable.any():
         raise InputError(f"{result.name} has no trips to count.")
-    readers: list[Any] = [read_records, kept_routes]
-    (secret, records), kept = thread_map(lambda read: read(result, trips), readers, len(readers))
-    calendar = whole = calendar_of(records, given.clock)
-    start_ms, is_chosen = trips.start_ms[has_records], has_records
+    secret, records = dealt.by_parts.total(read_records)
+    if records.empty:
+        secret, records = trips.total(as_records)
+    whole = calendar_of(records, given.clock)
     # People have the same weights whichever dates are chosen, so that dates compare.
-    weights = _expansion_of(result, given, users, whole, start_ms)
-    if given.dates:
-        calendar, is_chosen = _on_dates(result, given.dates, trips, records, whole)
-    weight = weights.of(users.ids, len(users.people.name))
-    people = with_weights(users.people, weight, given.fewest_people)
-    protection = Protection(secret, given.fewest_people, people)
-    sample = checks.Sample(users, protection, whole, start_ms)
-    if not (is_counted := is_chosen & (weight[trips.person] > 0)).any():
+    census = _census(dealt, users, quarters, whole)
+    has_users = bool(users.total(lambda own: len(own.ids)))
+    weights = _expansion_of(census, given, has_users)
+    people, protection = _people(trips, census, weights, secret, given.fewest_people)
+    dates = read_dates(given.dates) if given.dates else None
+    calendar = _on_dates(result, dates, quarters, records, whole) if dates else whole
+    choose = partial(_chosen, dates=dates, calendar=_with_purposes(calendar, result))
+    chosen = trips.map(choose, people)
+    trips, (unused, digest) = chosen.map(itemgetter(0), keep=False), chosen.total(lambda o: o[1:])
+    if sum(unused.values()) == modes.sum():
         raise InputError("Every trip that could be counted has a weight of 0.")
-    if (is_chosen != has_records).any():
-        protection = protection.selecting(trips.names(people)[is_chosen])
+    links = StoredLinks(result)
+    return Study(
+        result,
+        trips,
+        links,
+        _routes(results, trips, links),
+        calendar,
+        protection.selecting(digest) if unused["other dates"] else protection,
+        weights,
+        checks.Sample(census, people, protection),
+        given.zones,
+        has_users,
+        dict(zip(MODES, modes.tolist(), strict=True)),
+        frozenset(MODES[n] for n in np.flatnonzero(usable)),
+        {why: number for why, number in unused.items() if number},
+        quarters.quantile(0.5) * QUARTER_MS,
+    )
+
+
+def _survey(trips: TripTable) -> tuple[Ints, Ints, Distribution]:
+    """Count all trips by mode, those with records by mode, and those by their quarter hour."""
+    every, usable = (np.bincount(trips.mode, own, len(MODES)) for own in (None, trips.is_counted))
+    return every, usable, Distribution.of(trips.start_ms[trips.is_counted] // QUARTER_MS)
+
+
+def _census(
+    dealt: DealtResult, users: Shares[Users], quarters: Distribution, calendar: Calendar
+) -> expansion.Census:
+    result = dealt.whole
+    terms = Terms.of(users.map(attrgetter("seen"), keep=False), result.facts["timezone"])
+    share = calendar.averaging("day")[calendar.slots(quarters.value * QUARTER_MS)]
+    per_day = terms.per_day(quarters, quarters._replace(value=share).mean())
+    has_homes = "stays" in result.layers
+    return expansion.Census(result.name, dealt.by_people, users, has_homes, terms, per_day)
+
+
+def _expansion_of(census: expansion.Census, given: _Given, has_users: bool) -> expansion.Expansion:
+    """Work out the weights, in whichever way the options name."""
+    if not (given.weights or given.by_population):
+        return expansion.by_factor(census, given.factor)
+    if not has_users:
+        raise InputError(f"{census.name} names no users to give weights. Expand by a factor.")
+    if given.weights:
+        return expansion.by_weights(census, *given.weights)
+    return expansion.by_population(census, given.zones)
+
+
+def _people(
+    trips: Shares[TripTable],
+    census: expansion.Census,
+    weights: expansion.Expansion,
+    secret: Secret,
+    fewest: int,
+) -> tuple[Shares[People], Protection]:
+    """Give everyone a presence and a weight, and return their protection too."""
+    terms, usual = census.terms, weights.usual
+
+    def expanded(trips: TripTable, users: Users, known: "pd.Series[float]") -> People:
+        count = len(name := trips.people.name)
+        weight = expansion.weights_of(known, users.ids, count, usual)
+        return People(name, users.seen.presence(count, terms), weight)
+
+    people = trips.map(expanded, census.users, weights.known)
+    presence, used = people.total(
+        lambda own: (Distribution.of(own.presence), Distribution.of(own.weight[own.weight > 0]))
+    )
+    weighting = Weighting.of(used, fewest)
+    people = people.map(lambda own: own._replace(weight=weighting.in_units(own.weight)))
+    return people, Protection.of(secret, fewest, presence, weighting)
+
+
+def _on_dates(
+    result: ResultReader,
+    dates: list[range],
+    quarters: Distribution,
+    records: "pd.Series[int]",
+    whole: Calendar,
+) -> Calendar:
+    """Narrow the calendar to the user's dates, on which some trip must start."""
+    calendar = calendar_of(records, whole.clock, dates)
+    started = local_dates(quarters.value * QUARTER_MS, whole.clock.timezone)
+    if not (calendar.span and are_chosen(started, dates).any()):
+        raise InputError(
+            f"{result.name} has no trips on these dates. Its records are from"
+            f" {whole.span.replace(':', ' to ')}."
+        )
+    return calendar
+
+
+def _chosen(
+    trips: TripTable, people: People, dates: list[range] | None, calendar: Calendar
+) -> tuple[TripTable, dict[str, int], int]:
+    """Settle which trips count. Also count the others by reason, and digest those of the dates."""
+    trips = trips._replace(people=people, slot=calendar.slots(trips.start_ms, trips.purpose))
+    is_chosen = has_records = trips.is_counted
+    if dates:
+        date = local_dates(trips.start_ms, calendar.clock.timezone)
+        is_chosen = has_records & are_chosen(date, dates)
+    is_counted = is_chosen & (trips.weight > 0)
     unused = {
         "no usable records": ~has_records,
         "other dates": has_records & ~is_chosen,
         "weight of 0": is_chosen & ~is_counted,
     }
-    return Study(
-        result,
-        trips._replace(is_counted=is_counted),
-        StoredRoutes(result, trips.trip_id, kept),
-        calendar,
-        protection,
-        weights,
-        sample,
-        given.zones,
-        not users.ids.empty,
-        {mode: int((trips.mode == n).sum()) for n, mode in enumerate(MODES)},
-        frozenset(MODES[n] for n in pd.unique(trips.mode[has_records])),
-        {why: int(own.sum()) for why, own in unused.items() if own.any()},
-        float(np.median(start_ms)),
+    counts = {why: int(own.sum()) for why, own in unused.items()}
+    return trips._replace(is_counted=is_counted), counts, trips.digest(is_chosen) if dates else 0
+
+
+def _routes(
+    results: Shares[ResultReader], trips: Shares[TripTable], links: StoredLinks
+) -> Shares[StoredRoutes]:
+    reader = links.reader
+    return results.map(
+        lambda result, own, kept: StoredRoutes(result, reader, own.trip_id, kept),
+        trips,
+        results.map(kept_routes, trips),
+        keep=False,
     )
 
 
-def _on_dates(
-    result: ResultReader, dates: str, trips: TripTable, records: "pd.Series[int]", whole: Calendar
-) -> tuple[Calendar, Bools]:
-    """Narrow the calendar to the user's dates, and say which counted trips start on those."""
-    chosen = read_dates(dates)
-    calendar = calendar_of(records, whole.clock, chosen)
-    is_chosen = are_chosen(local_dates(trips.start_ms, whole.clock.timezone), chosen)
-    if not (calendar.span and is_chosen.any()):
-        raise InputError(
-            f"{result.name} has no trips on these dates. Its records are from"
-            f" {whole.span.replace(':', ' to ')}."
-        )
-    return calendar, is_chosen & trips.is_counted
-
-
-def _expansion_of(
-    result: ResultReader, given: _Given, users: Users, calendar: Calendar, start_ms: Ints
-) -> expansion.Expansion:
-    """Work out the weights, in whichever way the options name."""
-    if not (given.weights or given.by_population):
-        return expansion.by_factor(given.factor)
-    if users.ids.empty:
-        raise InputError(f"{result.name} names no users to give weights. Expand by a factor.")
-    if given.weights:
-        return expansion.by_weights(result, users, *given.weights)
-    return expansion.by_population(result, users, given.zones, calendar, start_ms)
+def _with_purposes(calendar: Calendar, result: ResultReader) -> Calendar:
+    return replace(calendar, purposes=PURPOSES) if "stays" in result.layers else calendar

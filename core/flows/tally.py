@@ -5,6 +5,7 @@ may be published before it has passed through `protection`.
 """
 
 from collections.abc import Iterable, Sequence
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 
 from ..base.arrays import Bools, Floats, Ints
 from ..base.kernels import kernel
+from ..base.shares import Distribution, add
 
 Hashes = NDArray[np.uint64]
 Rows = NDArray[Any]
@@ -45,12 +47,11 @@ class People(NamedTuple):
 
     name: Hashes
     presence: Floats  # the share of a person that the id is sure to be: see `SeenPeriods.presence`
-    weight: Floats  # in units of `unit`, so that an expansion factor changes no noise
-    unit: float = 1.0
+    weight: Floats  # in units of `Protection.unit`, so that an expansion factor changes no noise
 
     def unweighted(self) -> "People":
         """Return them with a weight of 1, but for those who are left out by a weight of 0."""
-        return self._replace(weight=(self.weight > 0).astype(float), unit=1.0)
+        return self._replace(weight=(self.weight > 0).astype(float))
 
 
 class Observations(NamedTuple):
@@ -93,7 +94,7 @@ class Sums(NamedTuple):
     entity: Ints
     column: Ints
     rows: Rows
-    peak: Floats  # (people, levels): the most that each adds to any one figure
+    peak: tuple[Distribution, ...]  # for each level: the most that each person adds to one figure
     breakdown: Breakdown
 
     def take(self, which: Ints | Bools) -> "Sums":
@@ -101,6 +102,10 @@ class Sums(NamedTuple):
         return self._replace(
             entity=self.entity[which], column=self.column[which], rows=self.rows[which]
         )
+
+    def joined(self, other: "Sums") -> "Sums":
+        """Add the sums of other people."""
+        return merge_sums([self, other])
 
     def by_slot(self, field: str, entities: Ints) -> Floats:
         """Return a field of the finest figures, shaped (entities, slots)."""
@@ -131,19 +136,21 @@ class Tally:
         self._breakdown, self._people = breakdown, people
         self._row = np.zeros((entities, len(breakdown.level)), np.int32)  # counted from 1
         self._rows, self._count = np.zeros(1, ROW), 0
-        self._peak = np.zeros((len(people.name), breakdown.column.shape[1]))
+        self._peak = (Distribution.of(np.zeros(0)),) * breakdown.column.shape[1]
 
     def add(self, seen: Observations) -> None:
         """Add all the observations of some people."""
-        most = min(self._count + len(seen.size) * self._peak.shape[1], self._row.size)
+        most = min(self._count + len(seen.size) * len(self._peak), self._row.size)
         if most >= len(self._rows):
             held, self._rows = self._rows, np.zeros(min(2 * most, self._row.size) + 1, ROW)
             self._rows[: self._count + 1] = held[: self._count + 1]
         entity, slot, person = (np.require(own, np.int32, ["C", "W"]) for own in seen[:3])
         size = np.require(seen.size, float, ["C", "W"])
         seen = Observations(entity, slot, person, size, seen.are_chances)
-        own = self._row, self._rows, self._peak
+        peak = np.zeros((1 + np.count_nonzero(np.diff(person)), len(self._peak)), np.float32)
+        own = self._row, self._rows, peak
         self._count = _add(seen, self._people, self._breakdown.column, own, self._count)
+        self._peak = add(self._peak, tuple(map(_rounded, peak.T)))
 
     def sums(self) -> Sums:
         """Return what has been added."""
@@ -159,13 +166,26 @@ def tally_all(seen: Observations, entities: int, breakdown: Breakdown, people: P
     return tally.sums()
 
 
+def tally_by_key(seen: Observations, breakdown: Breakdown, people: People) -> Sums:
+    """Do the same where the entities are any numbers that are not negative, and few are in use."""
+    entity, key = pd.factorize(seen.entity, sort=True)
+    sums = tally_all(seen._replace(entity=entity), len(key), breakdown, people)
+    return sums._replace(entity=key[sums.entity])
+
+
 def merge_sums(shares: Sequence[Sums]) -> Sums:
     """Put together the sums of different people."""
     if len(filled := [share for share in shares if len(share.entity)]) < 2:
         return (filled or shares)[0]
     entity, column, rows, peaks, breakdowns = zip(*filled, strict=True)
     every = (np.concatenate(own) for own in (entity, column, rows))
-    return _by_figure(Sums._make([*every, np.maximum.reduce(peaks), breakdowns[0]]))[0]
+    return _by_figure(Sums._make([*every, reduce(add, peaks), breakdowns[0]]))[0]
+
+
+def _rounded(peak: NDArray[np.float32]) -> Distribution:
+    """Keep 11 bits, so that few values remain. Whole numbers up to 2,048 stay exact."""
+    bits = (peak[peak > 0].view(np.int32) + (1 << 12)) >> 13 << 13
+    return Distribution.of(bits.view(np.float32).astype(float))
 
 
 def _by_figure(sums: Sums) -> tuple[Sums, Ints]:
@@ -183,11 +203,11 @@ def _by_figure(sums: Sums) -> tuple[Sums, Ints]:
 
 @kernel
 def _add(
-    seen: Observations, people: People, column: Ints, held: tuple[Ints, Rows, Floats], count: int
+    seen: Observations, people: People, column: Ints, held: tuple[Ints, Rows, Any], count: int
 ) -> int:
     """Return the new count of rows."""
     row_of, rows, peak = held
-    opened, first = np.empty(len(seen.size), np.int32), 0
+    opened, first, done = np.empty(len(seen.size), np.int32), 0, 0
     while first < len(seen.size):
         person, end = seen.person[first], first
         while end < len(seen.size) and seen.person[end] == person:
@@ -217,8 +237,8 @@ def _add(
                 row["who"] += name
                 row["open"], most = 0.0, max(most, amount)
                 _rank(row, amount)
-            peak[person, level] = most
-        first = end
+            peak[done, level] = most
+        first, done = end, done + 1
     return count
 
 

@@ -11,11 +11,12 @@ import pyarrow.compute as pc
 import shapely
 
 from ..base.arrays import Floats
+from ..base.shares import Distribution, OneShare
 from ..storage.columns import geometry_column, milliseconds
 from ..storage.reader import ResultReader
 from .estimation import fill_in
-from .presence import SeenPeriods
-from .protection import Protection, Secret, TableKey
+from .presence import SeenPeriods, Terms
+from .protection import Protection, Secret, TableKey, Weighting
 from .slots import Calendar
 from .tally import WHOLE, Observations, People, Sums, hash_texts, tally_all
 
@@ -51,10 +52,13 @@ class Visits(NamedTuple):
             reduce(Secret.joined, (share.secret for share in shares)),
         )
 
-    def people(self, timezone: str) -> People:
-        """Return the users, without weights."""
-        count = len(self.users)
-        return People(hash_texts(self.users), self.stays.presence(count, timezone), np.ones(count))
+    def protected(self, timezone: str, fewest: int, weight: Floats) -> tuple[People, Protection]:
+        """Return the users, who have these weights, and their protection."""
+        seen, count = self.stays, len(self.users)
+        presence = seen.presence(count, Terms.of(OneShare(seen), timezone))
+        weighting = Weighting.of(Distribution.of(weight[weight > 0]), fewest)
+        people = People(hash_texts(self.users), presence, weighting.in_units(weight))
+        return people, Protection.of(self.secret, fewest, Distribution.of(presence), weighting)
 
     def tally(self, people: People, calendar: Calendar | None = None) -> tuple[Sums, TableKey]:
         """Add up the visits by POI, and by the time of arrival if there is a calendar."""
@@ -62,23 +66,21 @@ class Visits(NamedTuple):
         sums = tally_all(self._observations(calendar), len(self.pois), breakdown, people)
         return sums, TableKey.of("visits", hash_texts(self.pois["poi_id"]), sums)
 
-    def profile(self, protection: Protection, calendar: Calendar) -> Floats:
+    def profile(self, people: People, protection: Protection, calendar: Calendar) -> Floats:
         """Return the protected visits to all POIs together, by slot."""
         seen = self._observations(calendar)
-        sums = tally_all(
-            seen._replace(entity=0 * seen.entity), 1, calendar.breakdown, protection.people
-        )
+        sums = tally_all(seen._replace(entity=0 * seen.entity), 1, calendar.breakdown, people)
         counted = protection.counts(sums, TableKey.of("visits", hash_texts(["all"]), sums))
         figures = fill_in(protection, sums, counted, calendar.exposure)
         return np.asarray(figures.trips.sum(axis=0))
 
-    def visitors(self, protection: Protection) -> Floats:
+    def visitors(self, people: People, protection: Protection) -> Floats:
         """Return how many users are expected to have been at each POI, protected."""
         seen = self._observations(None)
         never = pd.Series(1 - seen.size).groupby([seen.entity, seen.person]).prod()
         poi, person = (never.index.get_level_values(n).to_numpy() for n in range(2))
         once = Observations(poi, 0 * poi, person, np.asarray(1 - never, float), are_chances=True)
-        sums = tally_all(once, len(self.pois), WHOLE, protection.people)
+        sums = tally_all(once, len(self.pois), WHOLE, people)
         table = TableKey.of("visitors", hash_texts(self.pois["poi_id"]), sums)
         return protection.counts(sums, table, withhold=False).totals(len(self.pois))
 

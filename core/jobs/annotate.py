@@ -3,12 +3,12 @@
 from collections import Counter
 from typing import cast
 
+import numpy as np
 import pyarrow as pa
 
 from ..base.options import RoadSource
 from ..base.progress import Progress
 from ..flows.layers import add_marks, marks_of, totals_per_poi
-from ..flows.protection import Protection
 from ..flows.reporting import withheld_of
 from ..flows.visits import Visits
 from ..parameters.summaries import AnnotateSummary
@@ -82,10 +82,10 @@ def poi_sources(settings: Settings) -> PoiSources:
 
 def _visits_per_poi(visits: Visits, timezone: str, fewest: int) -> tuple[pa.Table, dict[str, int]]:
     """Return `poi_visits`, with the totals that `flows` would give, and what is withheld."""
-    protection = Protection(visits.secret, fewest, visits.people(timezone))
-    sums, table = visits.tally(protection.people)
+    people, protection = visits.protected(timezone, fewest, np.ones(len(visits.users)))
+    sums, table = visits.tally(people)
     counted = protection.counts(sums, table)
-    layer = totals_per_poi(visits.pois, counted, visits.visitors(protection))
+    layer = totals_per_poi(visits.pois, counted, visits.visitors(people, protection))
     return add_marks(layer, marks_of(protection)), withheld_of(sums, counted.entities)
 
 

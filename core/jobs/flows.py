@@ -2,7 +2,6 @@
 
 from contextlib import ExitStack
 from dataclasses import fields
-from functools import partial
 from typing import cast
 
 from ..base.progress import Progress
@@ -10,7 +9,7 @@ from ..flows.counting import FlowCounter
 from ..flows.exports import GMNS_FILES, MATRIX_FILES, MORE_MATRICES
 from ..flows.study import FlowOptions
 from ..parameters.summaries import FlowsSummary
-from ..spark.flows import count_on_cluster
+from ..spark.flows import open_spark
 from ..storage.files import check_free, whole_file
 from ..storage.reader import ResultReader
 from ..storage.writer import open_writer
@@ -22,13 +21,17 @@ _EXPORTS = (*MATRIX_FILES, *(f"{name}.csv" for name in MORE_MATRICES), *GMNS_FIL
 def run(settings: Settings, progress: Progress) -> FlowsSummary:
     """Count a result's trips, write what may be published, and return the counts."""
     options = FlowOptions(*(getattr(settings, field.name) for field in fields(FlowOptions)))
-    cluster = partial(count_on_cluster, settings.spark) if settings.spark else None
     exported = [settings.export / name for name in _EXPORTS if settings.export]
     check_free(settings.target, exported)
-    with open_writer(settings.target) as writer:
+    with open_writer(settings.target) as writer, ExitStack() as stack:
+        result, cluster = ResultReader(settings.routes, "match"), None
+        if settings.spark and result.files("trips"):  # any other result is small
+            progress.report(0, "Starting Spark")
+            with progress.phase("start"):
+                cluster = stack.enter_context(open_spark(settings.spark))
         progress.report(0, "Reading the trips")
         with progress.phase("read"):
-            counter = FlowCounter(ResultReader(settings.routes, "match"), options, writer)
+            counter = FlowCounter(result, options, writer, cluster)
         if options.fit_counts:
             progress.report(0.05, "Fitting to the counts")
             with progress.phase("fit"):
@@ -36,7 +39,7 @@ def run(settings: Settings, progress: Progress) -> FlowsSummary:
         if counter.has_routes and options.mode != "walk" and not options.only_questions:
             with progress.phase("select_link" if settings.select_link else "volumes"):
                 counter.add_volumes(
-                    lambda share: progress.report(0.1 + 0.6 * share, "Counting links"), cluster
+                    lambda share: progress.report(0.1 + 0.6 * share, "Counting links")
                 )
         if options.has_questions:
             progress.report(0.7, "Following the trips that pass there")

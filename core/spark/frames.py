@@ -1,25 +1,32 @@
-"""An input as a Spark DataFrame, and its shares as tables of our own reader."""
+"""An input on the cluster: pieces of Arrow, which Spark only carries and our own reader reads."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
 import pyarrow as pa
-from pyspark import RDD
-from pyspark.sql import Column, DataFrame, SparkSession, functions
+from pyspark import RDD, SparkContext
 
 from ..base.errors import InputError
+from ..base.pieces import cut_up, pack, unpack
+from ..base.shares import add
 from ..tables.database import open_database
 from ..tables.folders import align_columns, file_names, files_of
 from ..tables.layers import Layer, from_frame
 from ..tables.roles import file_is_user
 from ..tables.sources import open_table, result_files, split_layer
 from ..tables.table import Table
-from ..tables.values import MISSING
-from .session import is_spark_frame
+from .session import attempt, attempt_each, deal_out, is_spark_frame, kept, total_of
+
+Made = TypeVar("Made")
 
 HEAD_ROWS = 100_000  # that are checked as a whole file would be, and that set the time zone
+_PIECE_ROWS = 500_000
+_TASK_BYTES = 1 << 26  # of small files, that one task reads
 _FEWEST_SHARES_PER_CORE = 2
 
 
@@ -28,7 +35,7 @@ class InputSchema(NamedTuple):
 
     what: str
     name: str
-    columns: list[str]  # in the frame they are c0, c1 and so on, and any WKB comes last
+    columns: list[str]  # in the rows they are c0, c1 and so on, and any WKB comes last
     crs: Any
 
     def layer(self, rows: pa.Table) -> Layer:
@@ -45,61 +52,73 @@ class InputSchema(NamedTuple):
 
 
 class SparkInput(NamedTuple):
-    """An input on the cluster."""
+    """An input on the cluster, and its first rows."""
 
-    frame: DataFrame
+    pieces: "RDD[Any]"  # packed rows, or an error of ours
     schema: InputSchema
+    head: pa.Table
 
-    def id_in(self, columns: list[str]) -> Column:
-        """Return an id column as our reader sees it."""
-        text = functions.trim(self.frame[self.schema.columns.index(columns[0])].cast("string"))
-        return functions.when(~text.isin("", *MISSING), text)
+    def mapped(self, change: Callable[[pa.Table], pa.Table]) -> "SparkInput":
+        """Return the input with each piece changed."""
+        changed = partial(attempt, lambda packed: pack(change(unpack(packed))))
+        return self._replace(pieces=self.pieces.map(changed))
 
     def through(self, rewrite: Callable[[Table], Table]) -> "SparkInput":
         """Return the rows as a function of our own reader changes them."""
         schema = self.schema
 
-        def rewritten(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-            for batch in batches:
-                with schema.open(pa.Table.from_batches([batch])) as table:
-                    yield from table.stream(_as_text(rewrite(table), table))
+        def rewritten(rows: pa.Table) -> pa.Table:
+            with schema.open(rows) as table:
+                return table.arrow(_as_text(rewrite(table), table))
 
-        ddl = _ddl(schema.columns, len(self.frame.columns) > len(schema.columns))
-        return SparkInput(self.frame.mapInArrow(rewritten, ddl), schema)
+        return self.mapped(rewritten)
 
-    def shares(self, key: Column, rows_each: int) -> "RDD[bytes]":
-        """Deal the rows out by a key. `rows_in` reads a share."""
-        cores = self.frame.sparkSession.sparkContext.defaultParallelism
-        count = max(-(-self.frame.count() // rows_each), _FEWEST_SHARES_PER_CORE * cores)
-        packed = self.frame.repartition(count, key).mapInArrow(_packed, "rows binary")
-        return packed.rdd.map(lambda row: row[0])
+    def total(
+        self, work: Callable[[pa.Table], Made], join: Callable[[Made, Made], Made] = add
+    ) -> Made:
+        """Join what becomes of each piece."""
+        made = self.pieces.map(partial(attempt, lambda packed: work(unpack(packed))))
+        total: Made = total_of(made, join)
+        return total
+
+    def shares(self, key: Callable[[Table], str], shares: float) -> "RDD[Any]":
+        """Deal the rows out by an SQL expression, into at least so many shares: see `rows_in`."""
+        schema, cores = self.schema, self.pieces.context.defaultParallelism
+        count = max(int(np.ceil(shares)), _FEWEST_SHARES_PER_CORE * cores)
+
+        def pieces(packed: bytes) -> Iterator[tuple[int, bytes]]:
+            with schema.open(rows := unpack(packed)) as table:
+                share = table.arrow(f"SELECT hash({key(table)}) % {count} FROM {table.view}")  # nosec B608
+            yield from ((n, pack(own)) for n, own in cut_up(rows, share[0].to_numpy()))
+
+        return deal_out(self.pieces, pieces, count)
 
 
 @contextmanager
 def open_input(
-    spark: SparkSession, source: Any, what: str, choices: Mapping[str, str] | None = None
+    context: SparkContext, source: Any, what: str, choices: Mapping[str, str] | None = None
 ) -> Iterator[SparkInput]:
-    """Yield a data frame as it is, or files as the executors read them, one to a task."""
+    """Yield a data frame or files, which the executors read once."""
     if is_spark_frame(source):
-        frame = source.toDF(*(f"c{i}" for i in range(len(source.columns))))
-        spark_input = SparkInput(
-            frame, InputSchema(what, f"the {what} frame", source.columns, None)
-        )
+        spark_input = _read_frame(source, what)
     elif isinstance(source, str):
-        spark_input = _read_files(spark, source, what, choices)
+        spark_input = _read_files(context, source, what, choices)
     else:
         raise InputError(f"On a cluster, give the {what} as files or as a Spark DataFrame.")
-    spark_input.frame.persist()
-    try:
+    with kept(spark_input.pieces):
         yield spark_input
-    finally:
-        spark_input.frame.unpersist()
 
 
-def rows_in(share: Iterator[bytes]) -> pa.Table | None:
-    """Return a share's rows, if it has any."""
-    tables = [pa.ipc.open_stream(packed).read_all() for packed in share]
-    return pa.concat_tables(tables) if tables else None
+def rows_in(share: list[bytes]) -> pa.Table:
+    """Return the rows of a share that has any."""
+    return pa.concat_tables(map(unpack, share), promote_options="default")
+
+
+def one_of_each(rows: pa.Table, columns: list[str]) -> pa.Table:
+    """Return one row for each value of some columns."""
+    numbered = rows.select(columns).append_column("row", pa.array(np.arange(len(rows))))
+    firsts = numbered.group_by(columns, use_threads=False).aggregate([("row", "min")])
+    return rows.take(firsts["row_min"])
 
 
 def portable(source: Any, what: str) -> Layer:
@@ -116,43 +135,69 @@ def portable(source: Any, what: str) -> Layer:
         )
 
 
+def _read_frame(source: Any, what: str) -> SparkInput:
+    def packed(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        return (pa.record_batch({"rows": [pack(own)]}) for own in _in_pieces(batches, _PIECE_ROWS))
+
+    frame = source.toDF(*(f"c{i}" for i in range(len(source.columns))))
+    pieces = frame.mapInArrow(packed, "rows binary").rdd.map(lambda row: bytes(row[0]))
+    schema = InputSchema(what, f"the {what} frame", source.columns, None)
+    return SparkInput(pieces, schema, frame.limit(HEAD_ROWS).toArrow())
+
+
+class _FileReader(NamedTuple):
+    """Reads files as text, with the columns of the first."""
+
+    what: str
+    first: dict[str, Any]  # the fields of that table that the others are held against
+    is_named: bool  # whether each file is one user's
+
+    def batches(self, files: Iterable[tuple[str, str]]) -> Generator[pa.RecordBatch, None, None]:
+        """Read files, each given with its name."""
+        for path, name in files:
+            with open_database() as database:
+                table = open_table(database, path, self.what)
+                table = table.with_file_names(name) if self.is_named else table
+                yield from table.stream(_as_text(table, replace(table, **self.first)))
+
+    def pieces(self, files: list[tuple[str, str]]) -> Iterator[bytes]:
+        return map(pack, _in_pieces(self.batches(files), _PIECE_ROWS))
+
+
 def _read_files(
-    spark: SparkSession, source: str, what: str, choices: Mapping[str, str] | None
+    context: SparkContext, source: str, what: str, choices: Mapping[str, str] | None
 ) -> SparkInput:
     path = split_layer(source)[0]
     files = (result_files(path, what) if path.is_file() else files_of(source)) or [Path(source)]
-    sources, names = [str(file.absolute()) for file in files], file_names(files)
+    named = list(zip((str(file.absolute()) for file in files), file_names(files), strict=True))
     with open_database() as database:
-        first = open_table(database, sources[0], what)
-        is_named = what == "records" and file_is_user(first, choices, names)
+        first = open_table(database, named[0][0], what)
+        is_named = what == "records" and file_is_user(first, choices, [own[1] for own in named])
         first = first.with_file_names() if is_named else first
-
-    def read(numbers: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for number in (number for batch in numbers for number in batch["id"].to_pylist()):
-            with open_database() as database:
-                model = open_table(database, sources[0], "first")
-                table = open_table(database, sources[number], what)
-                if is_named:
-                    model, table = model.with_file_names(), table.with_file_names(names[number])
-                yield from table.stream(_as_text(table, model))
-
-    ddl = _ddl(first.columns, first.has_geometry)
-    frame = spark.range(0, len(sources), 1, len(sources)).mapInArrow(read, ddl)
-    return SparkInput(frame, InputSchema(what, path.name, first.columns, first.crs))
+        no_rows = first.arrow(f"{_as_text(first, first)} LIMIT 0")
+    about = {name: getattr(first, name) for name in ("name", "columns", "has_geometry", "crs")}
+    reader = _FileReader(what, about, is_named)
+    with closing(reader.batches(named)) as batches:
+        head = next(_in_pieces(batches, HEAD_ROWS), no_rows)[:HEAD_ROWS]
+    size = sum(file.stat().st_size for file in files if file.exists())
+    tasks = max(size // _TASK_BYTES, _FEWEST_SHARES_PER_CORE * context.defaultParallelism)
+    groups = [named[n::tasks] for n in range(min(tasks, len(named)))]
+    pieces = context.parallelize(groups, len(groups)).flatMap(partial(attempt_each, reader.pieces))
+    return SparkInput(pieces, InputSchema(what, path.name, first.columns, first.crs), head)
 
 
-def _ddl(columns: list[str], has_geometry: bool) -> str:
-    return ", ".join([f"c{i} string" for i in range(len(columns))] + ["wkb binary"] * has_geometry)
+def _in_pieces(batches: Iterable[pa.RecordBatch], least_rows: int) -> Iterator[pa.Table]:
+    held, rows = [], 0
+    for batch in batches:
+        held.append(batch)
+        if (rows := rows + len(batch)) >= least_rows:
+            yield pa.Table.from_batches(held)
+            held, rows = [], 0
+    if rows:
+        yield pa.Table.from_batches(held)
 
 
 def _as_text(table: Table, model: Table) -> str:
     """Return the query for a table's rows, with the columns of another."""
     geometry = ", ST_AsWKB(geometry::GEOMETRY) AS wkb" * model.has_geometry
     return f"SELECT {align_columns(table, model)} {geometry} FROM {table.rows}"  # nosec B608
-
-
-def _packed(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    for batch in batches:
-        with pa.ipc.new_stream(sink := pa.BufferOutputStream(), batch.schema) as writer:
-            writer.write_batch(batch)
-        yield pa.record_batch({"rows": [sink.getvalue().to_pybytes()]})

@@ -4,12 +4,10 @@ The first gathers the labels. The second, for a model, gathers where everyone's 
 The third ranks each stay's POIs as one machine would.
 """
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from pyspark.sql import functions
 
 from ..base.arrays import Floats
 from ..base.options import ReadOptions
@@ -23,8 +21,10 @@ from ..pois.model_file import Memory, PoiModel
 from ..storage.parts import Parts
 from ..storage.writer import ResultWriter
 from ..tables.roles import Roles, assign, missing
-from .frames import HEAD_ROWS, InputSchema, open_input, rows_in
-from .session import check_shared, on_each_share, open_session
+from ..tables.table import Table
+from ..tables.values import identifier
+from .frames import InputSchema, open_input, rows_in
+from .session import check_shared, on_each_share, open_context
 
 _SHARE_STAYS = 300_000
 
@@ -44,17 +44,17 @@ class _Task(NamedTuple):
     error_scale: float = 1.0
     crowd: Floats | None = None
 
-    def survey(self, number: int, share: Iterator[bytes]) -> tuple[pd.DataFrame, Extent] | None:
+    def survey(self, number: int, share: list[bytes]) -> tuple[pd.DataFrame, Extent] | None:
         if (inputs := self._inputs(share)) is None:
             return None
         stays = inputs.stays.rows
         return stays[stays["poi_source"].notna()], extent_of(stays)
 
-    def gather(self, number: int, share: Iterator[bytes]) -> Floats | None:
+    def gather(self, number: int, share: list[bytes]) -> Floats | None:
         inputs = self._inputs(share)
         return inputs and self._annotator(inputs).crowd
 
-    def annotate(self, number: int, share: Iterator[bytes]) -> tuple[int, AnnotationSums] | None:
+    def annotate(self, number: int, share: list[bytes]) -> tuple[int, AnnotationSums] | None:
         if (inputs := self._inputs(share)) is None:
             return None
         check_shared(self.parts.folder)
@@ -63,10 +63,10 @@ class _Task(NamedTuple):
         self.parts.write(number, layers, {})
         return number, sums
 
-    def _inputs(self, share: Iterator[bytes]) -> Inputs | None:
-        if (rows := rows_in(share)) is None:
+    def _inputs(self, share: list[bytes]) -> Inputs | None:
+        if not share:
             return None
-        with self.schema.open(rows) as table:
+        with self.schema.open(rows_in(share)) as table:
             return self.shared.with_stays(read_stays(table, self.roles, self.reading))
 
     def _annotator(self, inputs: Inputs) -> Annotator:
@@ -85,12 +85,12 @@ def annotate_on_cluster(
     """Write the parts of the stays and their candidates. Return each one's sums, by its number."""
     parts = store.shared_parts()
     with (
-        open_session(master, sources.stays) as spark,
-        open_input(spark, sources.stays, "stays") as spark_input,
+        open_context(master, sources.stays) as context,
+        open_input(context, sources.stays, "stays") as spark_input,
     ):
         progress.report(0, "Reading the stays and POIs")
         reading = sources.reading
-        with spark_input.schema.open(spark_input.frame.limit(HEAD_ROWS).toArrow()) as table:
+        with spark_input.schema.open(spark_input.head) as table:
             roles = assign(table, "stays", reading.columns)
             timezone = read_stays(table, roles, reading).timezone
             if "stay_id" not in roles:
@@ -102,10 +102,13 @@ def annotate_on_cluster(
         def report(share: float) -> None:
             progress.report(0.2 + 0.7 * share, "Annotating")
 
+        def key(table: Table) -> str:
+            """Spread the rows without a user evenly, so that no share is refused for them."""
+            user, stay = (identifier(table, roles[role]) for role in ("user_id", "stay_id"))
+            return f"coalesce({user}, {stay})"
+
         with progress.phase("cluster"):
-            # Rows without a user are spread evenly, so that no share is refused for them.
-            key = functions.coalesce(*(spark_input.id_in(roles[r]) for r in ("user_id", "stay_id")))
-            shares = spark_input.shares(key, _SHARE_STAYS)
+            shares = spark_input.shares(key, spark_input.total(len) / _SHARE_STAYS)
             task = _with_labels(task, on_each_share(shares, task, _Task.survey, report))
             if model and not model.plain:
                 crowds = on_each_share(shares, task, _Task.gather, report)

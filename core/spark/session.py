@@ -1,12 +1,15 @@
-"""The Spark session of a job, and running work on it."""
+"""The Spark context of a job, and running work on it."""
 
+import math
 import os
-import re
 import sys
+import uuid
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, nullcontext
+from functools import partial
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -14,15 +17,15 @@ from ..base.errors import CellTrailError, InputError, InstallationError, Resourc
 from ..base.progress import Report
 
 if TYPE_CHECKING:
-    from pyspark import RDD
-    from pyspark.sql import SparkSession
+    from pyspark import RDD, SparkContext
 
-Item = TypeVar("Item")
 Made = TypeVar("Made")
 Task = TypeVar("Task")
 
 _POLL_S = 0.25
-_INPUT_ERROR = re.compile(r"(?:errors\.InputError|layers\.UnknownFormatError): (.*)")
+_OWNER = "spark.celltrail.owner"
+# Java only carries bytes for us. Optimising its code would cost more than it could save.
+_LIGHT_JAVA = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 
 
 def is_spark_frame(source: object) -> bool:
@@ -36,10 +39,9 @@ def wants_cluster(master: str | None, source: object) -> bool:
 
 
 @contextmanager
-def open_session(master: str | None, source: Any = None) -> Iterator["SparkSession"]:
-    """Yield the session of the data frame or the running program, or else one for this job."""
+def open_context(master: str | None, source: Any = None) -> Iterator["SparkContext"]:
+    """Yield the context of the data frame or the running program, or else one for this job."""
     try:
-        from pyspark.errors import PySparkException
         from pyspark.sql import SparkSession
     except ImportError:
         raise InstallationError(
@@ -52,16 +54,11 @@ def open_session(master: str | None, source: Any = None) -> Iterator["SparkSessi
             " compute use. Use a classic session, as on dedicated compute, or save the table as"
             " Parquet and give its folder without spark."
         )
-    own = nullcontext(running) if running else _new_session(master or "")
-    with warnings.catch_warnings(), own as session:
+    own = nullcontext(running.sparkContext) if running else _new_context(master or "")
+    with warnings.catch_warnings(), own as context:
         # We exchange only Arrow with it.
         warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
-        try:
-            yield session
-        except PySparkException as error:  # raised by an executor that read a file
-            if said := _INPUT_ERROR.search(str(error)):
-                raise InputError(said[1]) from None
-            raise
+        yield context
 
 
 def _is_connect(running: object, master: str) -> bool:
@@ -73,29 +70,35 @@ def _is_connect(running: object, master: str) -> bool:
 
 
 @contextmanager
-def _new_session(master: str) -> Iterator["SparkSession"]:
+def _new_context(master: str) -> Iterator["SparkContext"]:
+    """Start no SQL session, which takes seconds and which only a data frame needs."""
     from py4j.protocol import Py4JError
+    from pyspark import SparkConf, SparkContext
     from pyspark.errors import PySparkException
-    from pyspark.sql import SparkSession
 
     # The web page that Spark serves by default would show the job to the whole network.
-    options: dict[str, Any] = {"spark.ui.enabled": False, "spark.ui.showConsoleProgress": False}
+    options = dict.fromkeys(("spark.ui.enabled", "spark.ui.showConsoleProgress"), "false")
+    options[_OWNER] = uuid.uuid4().hex
     if master.startswith("local"):
         options |= dict.fromkeys(("spark.driver.host", "spark.driver.bindAddress"), "127.0.0.1")
+        options |= {
+            f"spark.{own}.defaultJavaOptions": _LIGHT_JAVA for own in ("driver", "executor")
+        }
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
         os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-    builder = SparkSession.builder.master(master).appName("CellTrail").config(map=options)
+    settings = SparkConf().setMaster(master).setAppName("CellTrail").setAll(list(options.items()))
     try:
-        session = builder.getOrCreate()
+        context = SparkContext.getOrCreate(settings)
     except (PySparkException, Py4JError):
         raise ResourceError(
             f"Spark did not start on {master!r}. Check that master, and that Java 17 or"
             " later is installed."
         ) from None
     try:
-        yield session
+        yield context
     finally:
-        session.stop()
+        if context.getConf().get(_OWNER) == options[_OWNER]:  # and not the calling program's
+            context.stop()
 
 
 def check_shared(folder: Path) -> None:
@@ -104,26 +107,81 @@ def check_shared(folder: Path) -> None:
         raise InputError(f"The executors cannot see {folder.parent}. Give out in a shared folder.")
 
 
+@contextmanager
+def kept(items: "RDD[Any]") -> Iterator["RDD[Any]"]:
+    """Keep items on the executors' disks once they are made, which leaves Java's memory free."""
+    from pyspark import StorageLevel
+
+    try:
+        yield items.persist(StorageLevel.DISK_ONLY)
+    finally:
+        items.unpersist()
+
+
+def attempt(work: Callable[..., Made], *given: Any) -> Made | CellTrailError:
+    """Return what `work` makes, or an error of ours that it raises or is given.
+
+    If that were raised, Spark would try again, and then bury it in a Java trace.
+    """
+    try:
+        for error in given:
+            if isinstance(error, CellTrailError):
+                raise error
+        return work(*given)
+    except CellTrailError as error:
+        return error
+
+
+def attempt_each(work: Callable[[Any], Iterable[Made]], given: Any) -> Iterator[Any]:
+    """Yield what `work` yields, and last any error of ours."""
+    try:
+        yield from [given] if isinstance(given, CellTrailError) else work(given)
+    except CellTrailError as error:
+        yield error
+
+
+def deal_out(
+    items: "RDD[Any]", pieces: Callable[[Any], Iterable[tuple[int, Any]]], count: int
+) -> "RDD[Any]":
+    """Return `count` partitions, each with one list: its `pieces` in order, or else an error."""
+
+    def addressed(number: int, own: Iterable[Any]) -> Iterator[tuple[int, Any]]:
+        every = (piece for item in own for piece in attempt_each(pieces, item))
+        for place, piece in enumerate(every):
+            share, content = (0, piece) if isinstance(piece, CellTrailError) else piece
+            yield share, ((number, place), content)
+
+    def gathered(arrived: Iterable[tuple[int, Any]]) -> list[Any]:
+        ordered = sorted(map(itemgetter(1), arrived), key=itemgetter(0))
+        return [attempt(lambda *own: list(own), *map(itemgetter(1), ordered))]
+
+    return items.mapPartitionsWithIndex(addressed).partitionBy(count, int).mapPartitions(gathered)
+
+
+def total_of(
+    items: "RDD[Any]", join: Callable[[Any, Any], Any], report: Report | None = None
+) -> Any:
+    """Join items a few at a time, so that the driver never holds many. Our errors are raised."""
+    depth = max(math.ceil(math.log(max(items.getNumPartitions(), 1), 4)), 1)
+    total = _watched(items, partial(items.treeReduce, partial(attempt, join), depth), report)
+    if isinstance(total, CellTrailError):
+        raise total
+    return total
+
+
 def on_each_share(
-    shares: "RDD[Item]",
-    task: Task,
-    work: Callable[[Task, int, Iterator[Item]], Made],
-    report: Report,
+    shares: "RDD[Any]", task: Task, work: Callable[[Task, int, Any], Made], report: Report | None
 ) -> list[Made]:
     """Return what `work` makes of each share, given its number. Our own errors are raised here.
 
     The task goes to each executor once, and its processes keep it from share to share.
     """
     sent = shares.context.broadcast(task)
-
-    def guarded(number: int, items: Iterable[Item]) -> list[Made | CellTrailError]:
-        try:
-            return [work(sent.value, number, iter(items))]
-        except CellTrailError as error:  # Spark would try again, and then bury it in a Java trace
-            return [error]
-
+    done = shares.mapPartitionsWithIndex(
+        lambda number, own: [attempt(work, sent.value, number, share) for share in own]
+    )
     made: list[Made] = []
-    for outcome in _watched(shares, shares.mapPartitionsWithIndex(guarded).collect, report):
+    for outcome in _watched(shares, done.collect, report):
         if isinstance(outcome, CellTrailError):
             raise outcome
         made.append(outcome)
@@ -131,12 +189,13 @@ def on_each_share(
     return made
 
 
-def _watched(shares: "RDD[Any]", action: Callable[[], Made], report: Report) -> Made:
+def _watched(shares: "RDD[Any]", action: Callable[[], Made], report: Report | None) -> Made:
     """Run an action, and meanwhile report the share of its tasks that are done."""
     tracker, pool = shares.context.statusTracker(), ThreadPoolExecutor(1)
     running = pool.submit(action)
     pool.shutdown(wait=False)
     while not wait([running], _POLL_S).done:
         for stage in filter(None, map(tracker.getStageInfo, tracker.getActiveStageIds()[-1:])):
-            report(stage.numCompletedTasks / max(stage.numTasks, 1))
+            if report:
+                report(stage.numCompletedTasks / max(stage.numTasks, 1))
     return running.result()

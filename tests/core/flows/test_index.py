@@ -94,7 +94,7 @@ def test_trips_are_read_again_only_after_an_edit_or_for_other_options(
     city, questions, monkeypatch, assert_same_rows
 ):
     reads, read = [], study.read_trips
-    monkeypatch.setattr(study, "read_trips", lambda result: reads.append(1) or read(result))
+    monkeypatch.setattr(study, "read_trips", lambda *given: reads.append(1) or read(*given))
 
     def ask(**settings):
         return celltrail.flows(routes=city, **questions["link"], **settings)

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import celltrail
+from celltrail.core.base.shares import Distribution
 from celltrail.core.flows.protection import Protection, Secret, TableKey
 from celltrail.core.flows.tally import (
     WHOLE,
@@ -34,7 +35,8 @@ def published(entity, person, people=None):
     people, entities = people or people_of(person.max() + 1), entity.max() + 1
     sums = sums_of(entity, person, people)
     table = TableKey.of("links", hash_texts(range(entities)), sums)
-    return Protection(Secret((1, 2, 3, 4)), 5, people).counts(sums, table).totals(entities)
+    protection = Protection.of(Secret((1, 2, 3, 4)), 5, Distribution.of(people.presence))
+    return protection.counts(sums, table).totals(entities)
 
 
 def crowds(size, entities=4000):

@@ -3,7 +3,7 @@
 import pytest
 
 import celltrail
-from celltrail.core.spark.session import open_session
+from celltrail.core.spark.session import open_context
 
 # Spark leaves its sockets to the garbage collector.
 pytestmark = pytest.mark.filterwarnings(
@@ -15,7 +15,7 @@ TOWERS = "mcc,net,cell,lon,lat,valid_to\n1,1,256,10,50,\n1,1,512,10.1,50,\n1,1,2
 
 @pytest.fixture(scope="module")
 def spark():
-    with open_session(MASTER):
+    with open_context(MASTER):
         yield MASTER
 
 

@@ -9,9 +9,10 @@ import time
 import geopandas
 import pandas as pd
 import pytest
+from pyspark.sql import SparkSession
 
 import celltrail
-from celltrail.core.spark.session import open_session
+from celltrail.core.spark.session import open_context
 
 # Spark leaves its sockets to the garbage collector.
 pytestmark = pytest.mark.filterwarnings(
@@ -22,8 +23,8 @@ MASTER = "local-cluster[2,1,1024]"
 
 @pytest.fixture(scope="module")
 def spark():
-    with open_session(MASTER) as session:
-        yield session
+    with open_context(MASTER) as context:
+        yield context
 
 
 def without_times(summary):
@@ -31,7 +32,7 @@ def without_times(summary):
 
 
 def executors(spark):
-    pattern = f"CoarseGrainedExecutorBackend.*{spark.sparkContext.applicationId}"
+    pattern = f"CoarseGrainedExecutorBackend.*{spark.applicationId}"
     return subprocess.check_output(["pgrep", "-f", pattern], text=True).split()
 
 
@@ -48,7 +49,7 @@ def test_routes_and_flows_equal_one_machines_though_an_executor_is_killed(
         os.kill(int(victim), signal.SIGKILL)
         killed.extend([victim, len(done)])
 
-    spark.sparkContext.parallelize([0]).count()  # which waits for an executor
+    spark.parallelize([0]).count()  # which waits for an executor
     threading.Thread(target=kill_after_the_first_part, daemon=True).start()
     result = celltrail.match(**town_days, spark=MASTER, out=out)
     parts = list((tmp_path / "city.routes.parquet").iterdir())
@@ -71,7 +72,10 @@ def test_a_data_frame_of_trips_numbered_by_user_with_positions(
     records = records.drop(columns=["cell_id", "azimuth"]).rename(columns={"time": "Event time"})
     records.loc[:4, "user_id"] = None
     records.to_parquet(tmp_path / "records.parquet")
-    frame, given = spark.read.parquet(str(tmp_path)), {"roads": town / "roads.osm.pbf"}
+    frame, given = (
+        SparkSession(spark).read.parquet(str(tmp_path)),
+        {"roads": town / "roads.osm.pbf"},
+    )
     result = celltrail.match(records=frame, **given, out=tmp_path / "out" / "trips.gpkg")
     here = celltrail.match(records=records, **given)
     assert_same_rows(result, here)

@@ -44,13 +44,14 @@ bench: engine .peers/peers.done $(WITH_QGIS)
 	.venv/bin/python benchmarks/routes.py "$(DATA)"
 	.venv/bin/python benchmarks/stays.py "$(DATA)"
 	.venv/bin/python benchmarks/cells.py "$(DATA)"
+	.venv/bin/python benchmarks/modes.py "$(DATA)"
 	.venv/bin/python benchmarks/matchers.py "$(DATA)"
 	.venv/bin/python benchmarks/radio.py "$(DATA)"
 	.venv/bin/python benchmarks/representer.py "$(DATA)"
 	.venv/bin/python benchmarks/volumes.py "$(DATA)"
 	.venv/bin/python benchmarks/privacy.py "$(DATA)"
 	.venv/bin/python benchmarks/study.py "$(DATA)"
-	.venv/bin/python benchmarks/interfaces.py "$(QGIS)"
+	.venv/bin/python benchmarks/interfaces.py "$(QGIS)" --cold
 	$(DESKTOP) benchmarks/click.py "$(DATA)/.."
 
 pins: .venv/dev.done

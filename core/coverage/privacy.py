@@ -61,7 +61,8 @@ def _of_strangers(trips: Batch, visits: CellVisits, trip: Ints, cell: Ints) -> I
         pairs, home = pairs[np.argsort(-counts, kind="stable")], np.zeros(len(tower), np.int64)
         passed, commonest = np.unique(pairs >> 32, return_index=True)
         home[passed] = pairs[commonest] & _LOW_BITS
-        apart_m = [chords_m(tower[end[trip]], tower[home[cell]]) for end in ends]
-        is_other = (np.array(apart_m) > _ONE_PLACE_M).all(axis=0)  # an unlisted end may be anywhere
+        apart_m = np.array([chords_m(tower[end[trip]], tower[home[cell]]) for end in ends])
+        # A cell that the table lacks has no distance, and is known only by its id.
+        is_other = ~((apart_m <= _ONE_PLACE_M) | (ends[:, trip] == home[cell])).any(axis=0)
         trip, cell = trip[is_other], cell[is_other]
     return cell

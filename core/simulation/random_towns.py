@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ..base.arrays import Bools, Floats, Ints, ranges_of, starts_of
-from ..coverage.learning import Roads, learn_coverage
+from ..coverage.learning import Networks, learn_coverage
 from ..inputs.records import Batch
 from ..inputs.survey import Survey
 from ..inputs.towers import Cells
@@ -113,7 +113,7 @@ def with_random_coverage(scenario: Scenario, town: Town, rng: Generator) -> Scen
     drives = random_drives(town.spots, scenario.journeys, rng, count)
     if source == Source.RECORDS:
         sample = as_batch(scenario, [radio.records([drive], [], rng) for drive in drives])
-        learned = learn_coverage(table, sample, roads=Roads(town.mapped, threads=1))
+        learned = learn_coverage(table, sample, roads=Networks(town.mapped, threads=1))
     else:
         at = _logged(drives)
         time_s = np.arange(len(at), dtype=float) * _LOG_S

@@ -64,9 +64,9 @@ def _serve(waiting: SimpleQueue[Request]) -> None:
     while request := waiting.get():
         if request["job"]:
             _send(**_outcome(request))
-            if waiting.empty() and request["job"] == FLOWS.name and (study := memo.recall()):
-                study.prepare()
-                del study
+            if waiting.empty() and request["job"] == FLOWS.name:
+                with suppress(Exception):  # the question that meets the same fault will explain it
+                    memo.recall().prepare()
             gc.collect()  # so that no cycle keeps records while the worker idles
         else:
             with memo.set_aside():

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from ..base.arrays import Ints, Rows
 
-_HELD_BYTES = 32 << 20
+_HELD_BYTES = 8 << 20
 
 
 class SortedRows:

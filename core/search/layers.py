@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from ..base.arrays import Bools, Floats, Ints, Rows, numbers_within, owners_of
@@ -51,12 +52,13 @@ def route_links_layer(links: Links, trips: Trips, matches: Matches) -> pa.Table:
     """One row for each leg of each route."""
     legs, route = matches.legs, owners_of(matches.leg_start)
     trip = matches.routes["trip"]
-    used, which = np.unique(legs["link"], return_inverse=True)
+    which, used = pd.factorize(legs["link"])
+    trip_start = matches.leg_start[np.searchsorted(trip, trip)].astype(np.int32)
     return pa.table(
         {
             "trip_id": trips.trip_id.take(trip[route]),
             "part": numbers_within(trip)[route],
-            "seq": numbers_within(trip[route]),
+            "seq": np.arange(1, len(legs) + 1, dtype=np.int32) - trip_start[route],
             "link_id": links.ids(used).take(which),
             "entered": times(legs["entered_s"]),
             "length_m": numbers(legs["to_m"] - legs["from_m"], 1),

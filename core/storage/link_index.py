@@ -34,7 +34,7 @@ LEG_COLUMNS = [*LEG_IDS, "entered", "part"]
 
 _ROUTES, _LINKS, _LEGS, _PASSING = "routes.parquet", "links.parquet", "legs.bin", "passing.bin"
 _LEG = np.dtype([("link", "<i4"), ("after_ms", "<i4")])
-_BLOCK_LEGS = 3_000_000  # are sorted by link at once, so that memory stays flat
+_BLOCK_LEGS = 1_500_000  # are sorted by link at once, so that memory stays flat
 
 
 class Routes(NamedTuple):

@@ -16,6 +16,7 @@ from celltrail.core.storage.files import work_folder
 from celltrail.core.storage.link_index import IndexWriter
 from celltrail.core.storage.parts import Parts
 from celltrail.core.storage.reader import ResultReader
+from celltrail.core.storage.trip_records import trip_records
 
 KILLED_AT_THE_THIRD_BATCH = """
 import os, signal, sys, celltrail
@@ -82,6 +83,21 @@ def test_neither_threads_nor_where_the_records_wait_change_a_result(
     assert_same_rows(celltrail.match(**town_days, out=out, threads=2), alone)
     for file in out.with_suffix(".index").iterdir():
         assert file.read_bytes() == (out.with_name("alone.index") / file.name).read_bytes()
+
+
+def test_parts_without_a_route_are_indexed_too(sketch, out, monkeypatch):
+    monkeypatch.setattr(passes, "BATCH_RECORDS", 1)
+    monkeypatch.setattr(passes, "_LARGE_RECORDS", 0)
+    sketch.grid(3, 1000)
+    points = [(0, 0), (0, 0), (1000, 0), (2000, 0), (2000, 2000)]
+    tables = sketch.tables(points, trip_id=["a", "b", "b", "b", "c"])
+    result = celltrail.match(roads=sketch.file(), **tables, method="search", out=out, threads=2)
+    assert result["unmatched"].trip_id.tolist() == ["a", "c"]
+    assert out.with_suffix(".index").is_dir()
+    flows = celltrail.flows(routes=out, select_link=result["links"].link_id[0], fewest_people=1)
+    assert set(flows["link_volumes"].link_id) == set(result["route_links"].link_id)
+    assert [own["seq"] for own in trip_records(str(out), "b")] == [1, 2, 3]
+    assert trip_records(str(out), "d") == []
 
 
 def test_a_full_disk_while_writing_ahead_leaves_no_result(town_days, out, monkeypatch):

@@ -6,11 +6,11 @@ import numpy as np
 from scipy.special import softmax
 
 from ..base.arrays import Bools, Floats, Ints, Rows
-from ..base.globe import to_degrees
 from ..base.threads import thread_count, thread_map
 from ..inputs.towers import Cells
 from ..roads.network import Network
 from ..roads.railway import Railway
+from ..search.matcher import sightings_of
 from ..tracks.drives import FARTHEST_WALK_M, Outcome, TripExtents, extents, judge_trips
 from ..tracks.trips import Trips
 from .ground import GAIT, SIGHTING
@@ -59,7 +59,6 @@ _HABIT_TRIPS = 4.0  # the whole input's shares weigh as much as so many of a use
 # never outrun a walk. This is the share of them that is real.
 _NEVER_FAST = 0.2
 _MARGIN_M = 1000.0  # records this far beyond the map are not on it
-_FAR_M = 1e7  # stands for a position that the map cannot show
 _CHUNK = 256  # trips
 
 
@@ -88,7 +87,7 @@ class Choices(NamedTuple):
 
     def drives(self, trips: Trips) -> Trips:
         """Keep the other modes' trips off the roads. The search may still try the blank ones."""
-        is_open = np.isin(trips.outcome, (Outcome.MATCHED, Outcome.TOO_THINLY_SEEN))
+        is_open = (trips.outcome == Outcome.MATCHED) | (trips.outcome == Outcome.TOO_THINLY_SEEN)
         is_other = is_open & (self.mode != ROAD) & ~self.is_blank
         outcome = np.where(is_other, Outcome.MODE_UNKNOWN, trips.outcome)
         return trips._replace(outcome=np.where(self.mode == WALK, Outcome.WALKED, outcome))
@@ -113,14 +112,14 @@ class Modes:
         indoors: Bools,
         threads: int,
     ) -> None:
-        self._projection, self._indoors = network.projection, indoors
+        self._network, self._indoors = network, indoors
         self._threads = thread_count(threads)
         roads, self._lines, xy = NO_ROADS, NO_LINES, network.links.xy
         self._cell_xy = np.zeros((len(indoors), 2))
         if railway:
             indoor_xy = np.empty((0, 2))
             if cells:
-                indoor_xy = self._projection.to_metres(cells.lon[indoors], cells.lat[indoors])
+                indoor_xy = network.projection.to_metres(cells.lon[indoors], cells.lat[indoors])
             self._cell_xy[indoors] = indoor_xy
             roads, self._lines = main_roads(network), lines_of(railway, indoor_xy)
             xy = np.vstack([xy.min(axis=0), xy.max(axis=0), railway.stations.xy])
@@ -143,7 +142,8 @@ class Modes:
 
     def judge(self, trips: Trips, which: Bools, leak: float) -> tuple[Floats, Rows]:
         """Return the log-likelihoods, shaped (trips, modes), and each trip's likeliest ride."""
-        xy = self._projection.to_metres(*to_degrees(trips.footprints.point)).clip(-_FAR_M, _FAR_M)
+        seen = sightings_of(trips, self._network)
+        xy = np.array([seen.x, seen.y]).T
         records = np.zeros(len(xy), SIGHTING)
         records["clock_s"] = trips.time_s
         records["sigma_m"] = _SHARED_ERROR * trips.footprints.sigma_m

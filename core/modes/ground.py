@@ -46,7 +46,7 @@ _WINDING_S = 8.0  # streets lead to either side of a heading, by so many seconds
 def follow(gaits: Rows, seen: Rows) -> Rows:
     """Return the belief after each record. Its `weight` is the log-likelihood up to there."""
     after, now = np.zeros(len(seen), BELIEF), np.zeros(len(gaits), BELIEF)
-    mixed, kept = np.zeros(len(gaits), BELIEF), np.empty(len(gaits))
+    mixed, kept = np.zeros(len(gaits) + 1, BELIEF), np.empty(len(gaits))
     for g in range(len(gaits)):
         _start(now[g], seen[0], gaits[g].share)
     log_likelihood = 0.0
@@ -54,13 +54,13 @@ def follow(gaits: Rows, seen: Rows) -> Rows:
         total = 1.0
         if k:
             elapsed_s, total = abs(seen[k].time_s - seen[k - 1].time_s), 0.0
+            _clear(mixed[-1])  # for all who take up a new gait
             for g in range(len(gaits)):
                 kept[g] = 1 / (1 + elapsed_s / gaits[g].lasts_s)
+                _add(mixed[-1], now[g], now[g].weight * (1 - kept[g]))
             for g in range(len(gaits)):
-                _clear(mixed[g])
-                for h in range(len(gaits)):
-                    change = (1 - kept[h]) * gaits[g].share + kept[h] * (g == h)
-                    _add(mixed[g], now[h], now[h].weight * change)
+                _take_share(mixed[g], mixed[-1], gaits[g].share)
+                _add(mixed[g], now[g], now[g].weight * kept[g])
                 _settle(mixed[g])
                 advance(mixed[g], gaits[g], elapsed_s)
             for g in range(len(gaits)):
@@ -153,6 +153,19 @@ def _add(sums: Any, belief: Any, weight: float) -> None:
     sums.place_var += weight * (belief.place_var + (belief.x**2 + belief.y**2) / 2)
     sums.covar += weight * (belief.covar + (belief.x * belief.u + belief.y * belief.v) / 2)
     sums.heading_var += weight * (belief.heading_var + (belief.u**2 + belief.v**2) / 2)
+
+
+@inlined
+def _take_share(sums: Any, whole: Any, share: float) -> None:
+    """Start a mixture with a share of another's moments."""
+    sums.x, sums.y, sums.u, sums.v = (
+        share * whole.x,
+        share * whole.y,
+        share * whole.u,
+        share * whole.v,
+    )
+    sums.place_var, sums.covar = share * whole.place_var, share * whole.covar
+    sums.heading_var, sums.weight = share * whole.heading_var, share * whole.weight
 
 
 @inlined

@@ -6,8 +6,9 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
-from ..base.arrays import Ints, Rows
-from ..base.globe import to_degrees
+from ..base.arrays import Floats, Ints, Rows
+from ..base.globe import distance_m, to_degrees
+from ..base.kernels import kernel
 from ..base.options import MatchOptions
 from ..base.progress import Report
 from ..base.threads import thread_count, thread_map
@@ -42,9 +43,28 @@ class Matcher(Protocol):
 
 def sightings_of(trips: Trips, network: Network) -> Sightings:
     """Put the trips' records on the network's map."""
-    xy = network.projection.to_metres(*to_degrees(trips.footprints.point))
-    x, y = np.clip(xy.T, -_FAR_M, _FAR_M).copy()
+    first, which = _places(trips.footprints.point)
+    xy = network.projection.to_metres(*to_degrees(trips.footprints.point.take(first, axis=0)))
+    x, y = np.clip(xy.T, -_FAR_M, _FAR_M).take(which, axis=1)
     return Sightings(trips.time_s, x, y, trips.footprints.sigma_m)
+
+
+@kernel
+def _places(point: Floats) -> tuple[Ints, Ints]:
+    """Return a record at each place, and each record's place, so that a cell is projected once.
+
+    That takes no sort, since it does no harm if a place is now and then counted twice.
+    """
+    first, which = np.empty(len(point), np.int64), np.empty(len(point), np.int64)
+    latest, count = np.full(len(point), -1), 0  # by a hash of the place
+    for i in range(len(point)):
+        key = np.float64(point[i, 0]).view(np.uint64) % np.uint64(len(point))
+        n = latest[key]
+        if n < 0 or distance_m(point, i, point, first[n]) != 0:
+            first[count], latest[key], n = i, count, count
+            count += 1
+        which[i] = n
+    return first[:count], which
 
 
 class Search:

@@ -30,8 +30,8 @@ def squares_within(radius_m: float) -> int:
 @kernel
 def pieces_in_row(square: Ints, x: float, y: float, row: int, reach: int) -> tuple[int, int]:
     """Return the range of the pieces that are `row` squares north and `reach` east or west."""
-    middle = (math.floor(y / SQUARE_M) + row) * SQUARES_PER_ROW + math.floor(x / SQUARE_M)
-    first = end = np.searchsorted(square, middle - reach)
+    middle = _square_of(x, y, row)
+    first = end = _first_from(square, middle - reach)
     while end < len(square) and square[end] <= middle + reach:
         end += 1
     return int(first), int(end)
@@ -43,7 +43,24 @@ def has_road_near(square: Ints, x: float, y: float, radius_m: float) -> bool:
     reach = squares_within(radius_m)
     for step in range(2 * reach + 1):
         row = (step + 1) // 2 * (1 if step % 2 else -1)  # outwards, as the first mostly settles it
-        first, end = pieces_in_row(square, x, y, row, reach)
-        if end > first:
+        middle = _square_of(x, y, row)
+        first = _first_from(square, middle - reach)
+        if first < len(square) and square[first] <= middle + reach:
             return True
     return False
+
+
+@inlined
+def _square_of(x: float, y: float, rows_north: int) -> int:
+    return (math.floor(y / SQUARE_M) + rows_north) * SQUARES_PER_ROW + math.floor(x / SQUARE_M)
+
+
+@inlined
+def _first_from(square: Ints, lowest: int) -> int:
+    """Do as `np.searchsorted`, but without its branches, of which half are mispredicted."""
+    first, size = 0, len(square)
+    while size:
+        half = size >> 1
+        first += (size - half) & ((square[np.uint64(first + half)] - lowest) >> 63)  # if below
+        size = half
+    return first

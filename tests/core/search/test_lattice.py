@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from celltrail.core.search import ends, lattice
+from celltrail.core.search import ends, lattice, matcher, nearby
 from celltrail.core.search.fixes import FIX
 from celltrail.core.search.model import emission, least_emission
 
@@ -35,3 +35,20 @@ def test_the_heap_gives_keys_back_in_order():
     for size, key in enumerate(keys):
         ends._push(heap, size, key)
     assert [ends._pop(heap, size) for size in range(99, 0, -1)] == sorted(keys)
+
+
+def test_squares_are_found_as_numpy_finds_them():
+    rng = np.random.default_rng(0)
+    for size in range(40):
+        square, keys = np.sort(rng.integers(-9, 9, size)), range(-10, 11)
+        assert [nearby._first_from(square, k) for k in keys] == list(square.searchsorted(keys))
+
+
+def test_records_at_one_place_mostly_share_it_and_others_never_do():
+    rng = np.random.default_rng(0)
+    places = rng.normal(0, 1e6, (50, 3))
+    places[1, 0] = places[0, 0]
+    point = places[rng.integers(0, 50, 2000)]
+    first, which = matcher._places(point)
+    assert (point[first][which] == point).all()
+    assert len(first) < 200

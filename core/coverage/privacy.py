@@ -42,7 +42,8 @@ def _at_once(trips: Batch, trip: Ints, group: Ints, count: int) -> Ints:
     ends_s = trips.time_s[trips.start[trip]], trips.time_s[trips.start[trip + 1] - 1]
     begun, ended = (np.sort(group + 1j * own_s) for own_s in ends_s)  # by group, then by time
     later, earlier = begun[count - 1 :], ended[: 1 - count]
-    return later.real[(later.real == earlier.real) & (later.imag < earlier.imag)].astype(np.int64)
+    is_at_once = (later.real == earlier.real) & (later.imag < earlier.imag)
+    return np.asarray(later.real[is_at_once], np.int64)
 
 
 def _of_strangers(trips: Batch, visits: CellVisits, trip: Ints, cell: Ints) -> Ints:

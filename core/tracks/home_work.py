@@ -92,7 +92,7 @@ def stay_kinds(
     kind[_best_of_each(user, office_s * (office_s >= enough_s) * (kind != HOME))] = WORK
 
     def at(own: int, time_s: Floats) -> Floats:  # for each stay, of its user's home or work
-        return np.bincount(user, time_s * (kind == own))[user]
+        return np.bincount(user, time_s * (kind == own)).astype(float)[user]
 
     every_s, sleep_s, midday_s = (by_location(own, ()) for own in (((0, 24),), _SLEEP, _MIDDAY))
     works_nights = (at(WORK, sleep_s) >= _NIGHT_OFF_S) & (at(HOME, midday_s) == 0)

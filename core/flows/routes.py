@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 import shapely
 
 from ..base.arrays import Bools, Floats, Ints, Shapes, ranges_of, starts_of
+from ..base.threads import thread_map
 from ..parameters.modes import RAIL_CLASSES
 from ..storage.link_index import LEG_COLUMNS, LinkIndex, Routes
 from ..storage.parquet import count_rows
@@ -20,6 +21,7 @@ from .trips import TripTable
 from .volumes import used_links
 
 _CHUNK_LEGS = 250_000  # from the index: few enough to stay in the processor's cache
+_THREADS = 2  # more would only wait for each other's Python
 
 
 @dataclass(frozen=True)
@@ -125,13 +127,17 @@ class StoredRoutes:
             chunks = self._from_index(index, trips, route, route)
         else:
             chunks = self.chunks(trips)
-        for chunk in chunks:
-            if index:
-                chunk = chunk._replace(legs=(every := self.reader.stored(chunk)))
-                plain -= np.bincount(every.link, minlength=len(plain))
-            routes = self.reader.read(chunk)[0]
+
+        def changes(chunk: Chunk) -> tuple[Floats, Ints | int]:
+            every = self.reader.stored(chunk)
+            routes = self.reader.read(chunk._replace(legs=every))[0]
             amount = np.repeat(weight[routes.trip + chunk.first], routes.size)
-            weighted += np.bincount(routes.link, amount, len(plain))
+            known = np.bincount(every.link, minlength=len(plain)) if index else 0
+            return np.bincount(routes.link, amount, len(plain)), known
+
+        for amounts, known in thread_map(changes, chunks, _THREADS):
+            weighted += amounts
+            plain -= known
         return np.asarray(plain + weighted)
 
     def _from_index(

@@ -46,7 +46,7 @@ REWARD_WEIGHTS = (
         Kind.NUMBER,
         "Avoid needless U-turns",
         "The weight of the reward for making as many U-turns as the records show.",
-        default=0.25,
+        default=0.5,
         limits=(0, 1),
     ),
     Parameter(
@@ -83,7 +83,7 @@ REFINE = Job(
             "Follow known routes",
             "The weight of the reward for following simulated drives, and your truth if given."
             " 0 leaves the paper's three rewards.",
-            default=2.0,
+            default=4.0,
             limits=(0, 10),
         ),
         replace(TRAIN["minutes"], help="How long to work.", default=10.0),
@@ -109,14 +109,14 @@ REFINE = Job(
         replace(
             TRAIN["batch_size"],
             help="The trips in each step.",
-            default=32,
+            default=64,
             limits=(1, 4096),
             hint="",
         ),
         replace(
             TRAIN["learning_rate"],
             help="AdamW's largest step. It falls to nothing as the time runs out.",
-            default=0.001,
+            default=0.0015,
             limits=(1e-6, 0.1),
             hint="",
         ),

@@ -53,7 +53,7 @@ class ForcedRoutes(NamedTuple):
     place: Tensor  # (junctions,), where each is in the flattened `padded`
 
 
-class Choices(NamedTuple):
+class MadeChoices(NamedTuple):
     """Choices that the decoder has made: how each route starts, and some later ones."""
 
     junctions: Junctions
@@ -64,7 +64,7 @@ class Choices(NamedTuple):
     junction: Tensor  # (choices,), where each was made
 
 
-class Memory(NamedTuple):
+class EncodedTrips(NamedTuple):
     """What the decoder is given of the encoder's work."""
 
     keys: Tensor  # (fixes, size / 2), of its states
@@ -110,27 +110,31 @@ class PaperNet(nn.Module):
         )
         self.end = nn.Sequential(nn.ReLU(), nn.Linear(size, half), nn.ReLU(), nn.Linear(half, 1))
 
-    def forward(self, batch: FixBatch, cell_vectors: Tensor) -> Memory:
+    def forward(self, batch: FixBatch, cell_vectors: Tensor) -> EncodedTrips:
         """Encode the trips (Eq. 2). `cell_vectors` is (fixes, 64)."""
         states = self.dropout(self.encoder(batch, cell_vectors, cell_vectors.new_zeros(())))
         ends = states[batch.sequences[:, 0]], states[batch.sequences[:, -1]]
-        return Memory(self.key(states), torch.tanh(self.begin(torch.cat(ends, 1))))
+        return EncodedTrips(self.key(states), torch.tanh(self.begin(torch.cat(ends, 1))))
 
     def set_dropout(self, share: float) -> None:
         """Choose how much of the GRUs' outputs is dropped while training."""
         self.dropout.p = share
 
-    def start_logits(self, memory: Memory, starts: Junctions) -> Tensor:
+    def start_logits(self, memory: EncodedTrips, starts: Junctions) -> Tensor:
         """Rate each trip's first links, (trips, START_ROWS * OPTIONS), from that many rows."""
         state = memory.first_state.repeat_interleave(START_ROWS, 0)
         return self._logits(memory, state, starts)[:, :OPTIONS].reshape(-1, START_ROWS * OPTIONS)
 
-    def step(self, memory: Memory, state: Tensor, junctions: Junctions) -> tuple[Tensor, Tensor]:
+    def step(
+        self, memory: EncodedTrips, state: Tensor, junctions: Junctions
+    ) -> tuple[Tensor, Tensor]:
         """Return the logits of Eq. 3, (n, OPTIONS + 1), and the next of the states, (n, size)."""
         state = self.gru(junctions.situation[None], state[None])[0][0]
         return self._logits(memory, state, junctions), state
 
-    def log_likelihood(self, memory: Memory, starts: Junctions, forced: ForcedRoutes) -> Tensor:
+    def log_likelihood(
+        self, memory: EncodedTrips, starts: Junctions, forced: ForcedRoutes
+    ) -> Tensor:
         """Return the log-probability of every choice, (routes + junctions,), by teacher forcing."""
         first = _chosen(self.start_logits(memory, starts)[forced.trip], forced.first_choice)
         inputs = forced.junctions.situation[forced.padded]
@@ -139,13 +143,13 @@ class PaperNet(nn.Module):
         later = _chosen(self._logits(memory, states, forced.junctions), forced.choice)
         return torch.cat([first, later])
 
-    def log_chances(self, memory: Memory, starts: Junctions, made: Choices) -> Tensor:
+    def log_chances(self, memory: EncodedTrips, starts: Junctions, made: MadeChoices) -> Tensor:
         """Return the log-probability of choices, (routes + choices,), each from its own state."""
         first = _chosen(self.start_logits(memory, starts)[made.trip], made.first_choice)
         logits = self.step(memory, made.state, made.junctions)[0]
         return torch.cat([first, _chosen(logits[made.junction], made.choice)])
 
-    def _logits(self, memory: Memory, state: Tensor, at: Junctions) -> Tensor:
+    def _logits(self, memory: EncodedTrips, state: Tensor, at: Junctions) -> Tensor:
         mixed = self.own(torch.cat([state, at.situation], 1))
         road = embedding(at.road, self.road_vectors, padding_idx=0)
         if self.attends:  # Eq. 4 and 5, over nearby fixes, so that time is linear in the trip

@@ -13,45 +13,46 @@ from scipy.sparse.linalg import splu
 
 from ...base.arrays import Floats, Ints, owners_of
 from ...roads.pieces import Pieces
-from .decoding import Aligned, Routes
+from .decoding import Aligned, Drawn, Routes
 from .policy import keys_of
 
 _ENDED = -1  # in the place of the junction that a choice leads to
 
 
-class Forks(NamedTuple):
+class CreditedForks(NamedTuple):
     """The choices to learn from: the start of each route, and then those where routes part."""
 
     junction: Ints  # of the latter, among the routes' links
     sequence: Ints
-    state: Ints  # a number that the choices at one fork share
+    fork: Ints  # a number that the choices at one fork share
     sums: Floats  # along the mean of the trip's routes, if this choice were made
 
 
-def credit_forks(pieces: Pieces, routes: Routes, aligned: Aligned, shares: Floats) -> Forks:
+def credit_forks(pieces: Pieces, drawn: Drawn, aligned: Aligned, shares: Floats) -> CreditedForks:
     """Find the forks of some routes, given what each of their aligned pieces adds to the sums."""
+    routes = drawn.routes
     count, links = len(routes.sequence), len(routes.entry)
-    on_link = _links_of(pieces, routes, aligned)
     sequence = routes.sequence[np.r_[:count, owners_of(routes.start)]]
-    state = np.r_[routes.sequence, len(sequence) + _states(pieces, routes, aligned, on_link)]
+    state = np.r_[2 * routes.sequence, 2 * drawn.visit + _is_again(routes)]
     _, first, state = np.unique(state, return_index=True, return_inverse=True)
     leads_to = np.r_[routes.start[:-1], 1 : links + 1]
     leads_to[count + routes.start[1:] - 1] = _ENDED
-    goes_on = leads_to != _ENDED
 
-    # A state's value is the mean, over its choices, of the next link's sums and the next value.
-    gained = (_by_group(on_link, links) @ shares)[leads_to] * goes_on[:, None]
-    onward = sparse.diags_array(goes_on * 1.0) @ _by_group(state[count:][leads_to], len(first)).T
+    # A choice earns the link behind it, since to end there cuts that link, and the next value.
+    earned = _by_group(count + _links_of(pieces, routes, aligned), count + links) @ shares
+    onward = _by_group(state[count:][leads_to], len(first)).T
+    onward = sparse.diags_array(1.0 * (leads_to != _ENDED)) @ onward
     mean = sparse.diags_array(1 / np.bincount(state)) @ _by_group(state, len(first))
-    value = splu((sparse.eye_array(len(first)) - mean @ onward).tocsc()).solve(mean @ gained)
+    value = splu((sparse.eye_array(len(first)) - mean @ onward).tocsc()).solve(mean @ earned)
     whole = value[state[np.searchsorted(routes.sequence, sequence)]]
-    sums = whole + gained + onward @ value - value[state]
+    sums = whole + earned + onward @ value - value[state]
 
-    taken = np.where(goes_on, routes.entry[leads_to], _ENDED)
-    is_fork = np.bincount(state, taken != taken[first][state]) > 0
+    choice = np.r_[drawn.first_choice, drawn.choice]
+    is_fork = np.bincount(state, choice != choice[first][state]) > 0
     junction = np.flatnonzero(is_fork[state[count:]])
     kept = np.r_[:count, count + junction]
-    return Forks(junction, sequence[kept], np.unique(state[kept], False, True)[1], sums[kept])
+    fork = np.unique(state[kept], return_inverse=True)[1]
+    return CreditedForks(junction, sequence[kept], fork, sums[kept])
 
 
 def _by_group(group: Ints, count: int) -> sparse.csr_array:
@@ -70,16 +71,8 @@ def _links_of(pieces: Pieces, routes: Routes, aligned: Aligned) -> Ints:
     return np.asarray(entered + (first - entered[begins])[route])
 
 
-def _states(pieces: Pieces, routes: Routes, aligned: Aligned, on_link: Ints) -> Ints:
-    """Number the junctions. Routes meet at the end of one link, with the same fixes behind them.
-
-    A second pass is another state, or a loop would earn the same road twice.
-    """
-    route, link = owners_of(routes.start), pieces.link[routes.entry]
-    seen = np.zeros(len(link), np.int64)
-    np.maximum.at(seen, on_link, aligned.pieces["seen"])
-    passed = np.maximum.accumulate(keys_of(route, seen)) - (route << 32)
-    is_again = np.ones(len(link), np.int64)
-    is_again[np.unique(keys_of(route, link), return_index=True)[1]] = 0
-    stage = np.unique(keys_of(routes.sequence[route], 2 * passed + is_again), False, True)[1]
-    return np.unique(keys_of(stage, link), return_inverse=True)[1]
+def _is_again(routes: Routes) -> Ints:
+    """Return 1 for each second pass of a link. Were it the same state, a loop would earn twice."""
+    is_again = np.ones(len(routes.entry), np.int64)
+    is_again[np.unique(keys_of(owners_of(routes.start), routes.entry), return_index=True)[1]] = 0
+    return is_again

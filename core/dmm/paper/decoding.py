@@ -10,11 +10,11 @@ from torch import Tensor
 from ....models.dmm.paper import (
     OPTIONS,
     START_ROWS,
-    Choices,
+    EncodedTrips,
     FixBatch,
     ForcedRoutes,
     Junctions,
-    Memory,
+    MadeChoices,
     PaperNet,
 )
 from ...base.arrays import Bools, Floats, Ints, Rows, owners_of, starts_of
@@ -48,13 +48,13 @@ class Drawn(NamedTuple):
     first_choice: Ints  # (routes,)
     choice: Ints  # (junctions,), or -1 where a route was lost
     visit: Ints  # (junctions,), a row of `visits`
-    visits: "Visits"
+    visits: "RatedJunctions"
 
-    def choices(self, junction: Ints) -> Choices:
+    def choices(self, junction: Ints) -> MadeChoices:
         """Return the tensors that put each start, and these junctions, to the decoder again."""
         visit, place = np.unique(self.visit[junction], return_inverse=True)
         arrays = self.routes.sequence, self.first_choice, self.choice[junction], place
-        return Choices(*self.visits.inputs(visit), *map(torch.from_numpy, arrays))
+        return MadeChoices(*self.visits.inputs(visit), *map(torch.from_numpy, arrays))
 
 
 class Aligned(NamedTuple):
@@ -117,14 +117,16 @@ class Decoding:
         return ForcedRoutes(_tensors(views), *map(torch.from_numpy, arrays))
 
     @torch.no_grad()
-    def draw(self, net: PaperNet, memory: Memory, starts: Junctions, choose: "Chooser") -> Drawn:
+    def draw(
+        self, net: PaperNet, memory: EncodedTrips, starts: Junctions, choose: "Chooser"
+    ) -> Drawn:
         """Let the decoder drive `choose.routes` routes for each sequence that it can start."""
         can_start = self._starts.allowed.reshape(len(self.sequences.trip), -1).any(1)
         route = np.flatnonzero(np.repeat(can_start, choose.routes))
         sequence, fronts = route // choose.routes, new_fronts(len(route))
         first_choice = choose(net.start_logits(memory, starts).cpu().numpy()[sequence], route, 0)
         entry = self._starts.entry.reshape(-1, STARTS)[sequence, first_choice]
-        visits = Visits(self._roads, self._trips, net, memory)
+        visits = RatedJunctions(self._roads, self._trips, net, memory)
         going, visit = np.arange(len(route)), cast(Ints, sequence)
         steps: list[tuple[Ints, ...]] = [(route[:0],) * 4]
         while len(going):
@@ -146,13 +148,13 @@ class Decoding:
         return _align_all(self._roads, self._trips, routes)
 
 
-class Visits:
+class RatedJunctions:
     """The junctions that the decoder has rated. Routes that come to one alike share its rating.
 
     A trip's routes mostly run together, so this saves four in five of the decoder's steps.
     """
 
-    def __init__(self, roads: Roads, trips: _Trips, net: PaperNet, memory: Memory) -> None:
+    def __init__(self, roads: Roads, trips: _Trips, net: PaperNet, memory: EncodedTrips) -> None:
         self._roads, self._trips, self._net, self._memory = roads, trips, net, memory
         first_state = memory.first_state.cpu().numpy()
         columns = [

@@ -32,7 +32,7 @@ from ...tracks.trips import Trips
 from ..cell_vectors import look_up
 from ..model_file import Model
 from ..rewards import observed_of, piece_terms
-from .policy import PaperPolicy, Prediction
+from .policy import Consensus, PaperPolicy
 from .sequences import SequenceReader, Sequences
 
 _MOST_FIXES = 8192  # of a batch, once it is padded
@@ -126,7 +126,7 @@ def _lay_routes(
     pieces: Pieces,
     sequences: Sequences,
     fix_start: Ints,
-    prediction: Prediction,
+    prediction: Consensus,
     time_s: Floats,
     results: Rows,
     snaps: Rows,

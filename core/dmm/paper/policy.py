@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from ....models.dmm.paper import Memory, PaperNet, PaperShape
+from ....models.dmm.paper import EncodedTrips, PaperNet, PaperShape
 from ...base.arrays import Floats, Ints, owners_of, ranges_of, starts_of
 from ...learning.devices import load_weights, to_device
 from ...roads.network import Network
@@ -21,7 +21,7 @@ from .sequences import Sequences
 _CHOOSER = Chooser(routes=8, temperature=0.8, is_even=True)
 
 
-class Prediction(NamedTuple):
+class Consensus(NamedTuple):
     """A route for each sequence that has one, and the chance that each of its pieces was driven."""
 
     routes: Aligned
@@ -48,13 +48,13 @@ class PaperPolicy:
         self.net.to(device)
         self.vectors, self._calibration = torch.from_numpy(vectors).to(device), model.calibration
 
-    def encode(self, prompt: Prompt) -> Memory:
+    def encode(self, prompt: Prompt) -> EncodedTrips:
         """Run the encoder."""
-        memory: Memory = self.net(prompt.batch, self.vectors[prompt.batch.cell])
+        memory: EncodedTrips = self.net(prompt.batch, self.vectors[prompt.batch.cell])
         return memory
 
     @torch.inference_mode()
-    def predict(self, sequences: Sequences) -> Prediction:
+    def predict(self, sequences: Sequences) -> Consensus:
         """Draw some routes for each sequence, and keep the one that agrees best with the rest."""
         decoding = Decoding(self.roads, sequences)
         prompt = to_device(decoding.prompt(), self.device)
@@ -65,7 +65,7 @@ class PaperPolicy:
         piece = ranges_of(drawn.start[best], sizes)
         pieces, chance = drawn.pieces.take(piece), chance[piece]
         kept = Aligned(drawn.sequence[best], starts_of(sizes), pieces, drawn.reached[best])
-        return Prediction(kept, chance, calibrated(chance, self._calibration))
+        return Consensus(kept, chance, calibrated(chance, self._calibration))
 
 
 def _consensus(drawn: Aligned, count: int) -> tuple[Ints, Floats]:

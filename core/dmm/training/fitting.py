@@ -135,7 +135,10 @@ class Fitting:
         """Learn from rewards, with the starting model as the reference."""
         start, datasets = self._start, self._datasets
         labels = ["records"] * any(objective.weights[:3])
-        labels += ["simulator", *self._truth] * bool(objective.overlap_weight)
+        if objective.overlap_weight:
+            # The search labels the user's own records, which then earn all four rewards at once.
+            own = ["search"] if start.architecture == "paper" else labels
+            labels = [*own, "simulator", *self._truth]
         with self._session():
             with self._progress.phase("prepare"):
                 first, training = (

@@ -143,21 +143,12 @@ class Objective(NamedTuple):
 
 
 class Episodes(NamedTuple):
-    """What a policy has drawn. All shapes begin with (trips, samples), or with that of `state`."""
+    """What a policy has drawn. All shapes begin with (trips, samples), or with that of `fork`."""
 
     log_likelihood: Tensor
     by_reference: Tensor  # the same
     measures: Measures
-    state: Tensor | None = None  # (episodes,): a number for where each begins
-
-    def advantage(self, gain: Tensor) -> Tensor:
-        """Return each gain less its baseline: the mean of the episodes that begin alike."""
-        if self.state is None:
-            return gain - gain.mean(1, keepdim=True)
-        means = torch.zeros_like(gain).scatter_reduce(
-            0, self.state, gain, "mean", include_self=False
-        )
-        return gain - means[self.state]
+    fork: Tensor | None = None  # (episodes,): where each begins, if not at the start of its trip
 
 
 class ReinforceLearner(Learner[AnyPolicy, AnyBatch]):
@@ -181,13 +172,17 @@ class ReinforceLearner(Learner[AnyPolicy, AnyBatch]):
     def measure(self, policy: AnyPolicy, examples: Any) -> Measures:
         """Measure the routes that a policy would return."""
 
+    def advantage(self, gain: Tensor, episodes: Episodes) -> Tensor:
+        """Return each gain less the baseline, which is the mean of its trip's routes."""
+        return gain - gain.mean(1, keepdim=True)
+
     def loss(self, batch: AnyBatch) -> tuple[Tensor, dict[str, Tensor]]:
         """Return the loss whose gradient is minus Eq. 10, and the mean of each of its rewards."""
         objective, episodes = self.objective, self.play(batch)
         now, at_start, measures, _ = episodes
         moved = (now.detach() - at_start) / measures.observed[..., 0]
         gain = objective.total(measures) - objective.kl_penalty * moved
-        loss = -(episodes.advantage(gain) * now).mean()
+        loss = -(self.advantage(gain, episodes) * now).mean()
         rewards = rewards_of(measures.terms, measures.observed, objective.weights.road)
         return loss, {f"{name}_reward": value.mean() for name, value in rewards._asdict().items()}
 

@@ -1,7 +1,7 @@
 """How the paper's own model learns: from labels (section 3.3.3), and from rewards (section 3.4)."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import torch
@@ -42,6 +42,7 @@ from .trainer import StepOptions
 
 _MOST_ROADS = 100_000  # with a vector. Each step of the optimizer visits them all
 _HIDDEN_ROADS = 0.2  # the share of junctions whose roads get no vector, as on another map
+_TIE = 0.004  # of the highest reward. A choice that earns so much less is e times less favoured
 
 
 class PaperTraining:
@@ -124,24 +125,24 @@ def with_roads(model: Model, network: Network, cells: Cells, used: Bools) -> Mod
     return replace(model, weights=weights | {"road_keys": keys, "road_vectors": vectors})
 
 
-class LabelledBatch(NamedTuple):
+class ForcedBatch(NamedTuple):
     """Trips, and the route of each."""
 
     prompt: Prompt
     forced: ForcedRoutes
 
 
-class PaperSupervised(Learner[PaperPolicy, LabelledBatch]):
+class PaperSupervised(Learner[PaperPolicy, ForcedBatch]):
     """Learns by teacher forcing."""
 
     metric = "validation_f1"
 
-    def prepare(self, sequences: Sequences) -> LabelledBatch:
+    def prepare(self, sequences: Sequences) -> ForcedBatch:
         """Make tensors of labelled sequences."""
         decoding = Decoding(self.policy.roads, sequences)
-        return LabelledBatch(decoding.prompt(), decoding.forced(decoding.labels()))
+        return ForcedBatch(decoding.prompt(), decoding.forced(decoding.labels()))
 
-    def loss(self, given: LabelledBatch) -> tuple[Tensor, dict[str, Tensor]]:
+    def loss(self, given: ForcedBatch) -> tuple[Tensor, dict[str, Tensor]]:
         """Return minus Eq. 6, which is also the figure to draw."""
         (batch, starts), net = given.prompt, self.policy.net
         memory = net(batch, hide_some(self.policy.vectors[batch.cell]))
@@ -167,7 +168,7 @@ class PaperReinforce(ReinforceLearner[PaperPolicy, Decoding]):
         self, model: Model, policy: PaperPolicy, reference: PaperPolicy, objective: Objective
     ) -> None:
         super().__init__(model, policy, reference, objective)
-        self.routes_per_trip = 2  # in time, because a trip's routes share most of their steps
+        self.routes_per_trip = 3  # in time, because a trip's routes share most of their steps
 
     def prepare(self, sequences: Sequences) -> Decoding:
         """Put the sequences on the roads. Their tensors depend on the routes that are drawn."""
@@ -181,7 +182,7 @@ class PaperReinforce(ReinforceLearner[PaperPolicy, Decoding]):
         drawn = decoding.draw(policy.net, memory, prompt.starts, Chooser(count, 1.0, is_even=False))
         aligned = decoding.aligned(drawn.routes)
         shares = _shares(policy, decoding.sequences, aligned)
-        forks = credit_forks(policy.roads.pieces, drawn.routes, aligned, shares)
+        forks = credit_forks(policy.roads.pieces, drawn, aligned, shares)
         made = to_device(drawn.choices(forks.junction), policy.device)
         with torch.no_grad():
             at_start = reference.net.log_chances(reference.encode(prompt), prompt.starts, made)
@@ -191,8 +192,24 @@ class PaperReinforce(ReinforceLearner[PaperPolicy, Decoding]):
             policy.net.log_chances(memory, prompt.starts, made),
             at_start,
             Measures(*tensors),
-            torch.tensor(forks.state, device=policy.device),
+            torch.tensor(forks.fork, device=policy.device),
         )
+
+    def advantage(self, gain: Tensor, episodes: Episodes) -> Tensor:
+        """Favour each fork's best choice, by the root of what is at stake. The mean is 0.
+
+        With the plain gains, a few long mistakes would rule each step, and the routes that are
+        drawn would only grow alike, which the consensus already makes up for.
+        """
+        fork, objective = cast(Tensor, episodes.fork), self.objective
+
+        def at_fork(values: Tensor, how: str) -> Tensor:
+            return values.scatter_reduce(0, fork, values, how, include_self=False)[fork]
+
+        gain = gain / (sum(objective.weights[:3]) + objective.overlap_weight)
+        best = at_fork(gain, "amax")
+        favour = ((gain - best) / _TIE).exp()
+        return (favour / at_fork(favour, "mean") - 1) * (best - at_fork(gain, "amin")).sqrt()
 
     def measure(self, policy: PaperPolicy, sequences: Sequences) -> Measures:
         """Measure the routes that a policy returns."""

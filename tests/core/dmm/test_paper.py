@@ -8,7 +8,7 @@ import torch
 
 from celltrail.core.dmm.model_file import Model, write_model
 from celltrail.core.dmm.paper.credit import credit_forks
-from celltrail.core.dmm.paper.decoding import Chooser, Decoding, Routes
+from celltrail.core.dmm.paper.decoding import Chooser, Decoding, Drawn, Routes
 from celltrail.core.dmm.paper.junctions import road_keys
 from celltrail.core.dmm.paper.policy import PaperPolicy
 from celltrail.core.dmm.paper.sequences import SequenceReader
@@ -80,7 +80,12 @@ def test_a_choice_answers_only_for_the_way_to_where_the_routes_meet(sketch):
     long_way = [main[0], bypass[0], main[2], bypass[1], main[4]]
     routes = Routes(np.zeros(2, int), np.array([0, 5, 10]), np.r_[main, long_way])
     aligned = Decoding(roads, sequences).aligned(routes)
-    forks = credit_forks(roads.pieces, routes, aligned, aligned.pieces["length_m"][:, None])
+    choice, visit = (
+        np.array([0, 0, 0, 0, 5, 1, 0, 1, 0, 5]),
+        np.array([1, 2, 3, 4, 5, 1, 6, 3, 7, 5]),
+    )
+    drawn = Drawn(routes, np.zeros(2, int), choice, visit, None)
+    forks = credit_forks(roads.pieces, drawn, aligned, aligned.pieces["length_m"][:, None])
     assert forks.junction.tolist() == [0, 2, 5, 7]
     longer_m = forks.sums[:, 0] - aligned.pieces["length_m"].sum() / 2
     assert longer_m == pytest.approx([0, 0, -200, -400, 200, 400], abs=3)
@@ -121,3 +126,18 @@ def test_only_main_roads_have_vectors_and_keep_them_on_a_larger_map(spur):
     is_old = np.isin(weights["road_keys"], model.weights["road_keys"])
     assert is_old.sum() == 4 == len(is_old) - 2
     assert weights["road_vectors"][1:, 0].tolist() == is_old.tolist()
+
+
+@pytest.mark.parametrize("way", [[], [(800, 0), (800, 200), (1200, 200), (1200, 0)]])
+def test_the_reward_for_overlap_teaches_either_of_two_ways(sketch, way):
+    sketch.way((0, 0), (800, 0), (1200, 0), (2000, 0), oneway="yes")
+    sketch.way((800, 0), (800, 200), (1200, 200), (1200, 0), oneway="yes")
+    model, new_policy, sequences = untrained(sketch, [(100, 0), (1000, 100), (1900, 0)])
+    line = np.array([(100, 0), *way, (1900, 0)]) + new_policy().network.links.xy.min(0)
+    sequences = sequences._replace(label=line)
+    sequences.sizes[:, 1] = len(line)
+    objective = Objective(RewardWeights(0, 0, 0, 0), 1, 16, 0)
+    learner = PaperReinforce(model, new_policy(), new_policy(), objective)
+    for batch in islice(learner.batches(repeat(sequences)), 30):
+        learner.learn(batch, 0.01)
+    assert learner.measure(learner.policy, sequences).overlap[0] > 0.9  # the other way has 0.7

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..base.arrays import Bools, Floats, Ints, Rows
-from ..base.kernels import kernel
+from ..base.kernels import borrowed, kernel
 from ..tracks.drives import THIN_GAP_S
 from .ground import SIGHTING, follow
 from .lines import Lines
@@ -52,6 +52,7 @@ def weigh_modes(
 
     The first mode is the yardstick for pruning, and any that keep to roads share its roads.
     """
+    modes, judged, work = borrowed(modes), borrowed(judged), borrowed(work)
     for trip in chunk:
         seen = _sightings(judged, judged.start[trip], judged.start[trip + 1])
         fits, best = judged.log_likelihood[trip], judged.rides[trip]

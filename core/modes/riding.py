@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..base.arrays import Ints, Rows
-from ..base.kernels import kernel
+from ..base.kernels import inlined, kernel
 from .ground import BELIEF, WIDE_SHARE, WIDE_VAR, advance, follow, normal, stray
 from .lines import ALIGHTS_PER_TICK, STATION_CELL_M, STATION_M, TICK_S, Lines
 
@@ -101,7 +101,7 @@ def _stations_near(lines: Lines, records: Rows) -> Ints:
     return near[:count]
 
 
-@kernel
+@inlined
 def _ride_on(lines: Lines, before: Riders, before_count: int, now: Riders, time_s: float) -> int:
     """Move the riders on by a tick, which empties `before`. Return how many states are active."""
     count = min(before_count, 0)
@@ -116,7 +116,7 @@ def _ride_on(lines: Lines, before: Riders, before_count: int, now: Riders, time_
     return count
 
 
-@kernel
+@inlined
 def _join(now: Riders, count: int, state: int, chance: float, board: int, board_s: float) -> int:
     """Add a way into a state, and return how many are active."""
     rider = now.rider[state]
@@ -128,7 +128,7 @@ def _join(now: Riders, count: int, state: int, chance: float, board: int, board_
     return count
 
 
-@kernel
+@inlined
 def _observe(state: Rows, now: Riders, count: int, record: Any, floor: float) -> float:
     """Weigh the states by a record. Return the logarithm of their new unit, `floor` at least."""
     most = 1e-300
@@ -189,13 +189,13 @@ def _log_walk(walk_s: float) -> float:
     return math.log(TICK_S * (walked + unseen)) - 2 * walk_s / _WALK_S
 
 
-@kernel
+@inlined
 def _at(walker: Any, station: Any) -> float:
     square_m2 = _square_m2(walker, station)
     return normal(square_m2, walker.place_var + STATION_M**2) + stray(square_m2)
 
 
-@kernel
+@inlined
 def _emission(state: Any, record: Any) -> float:
     """Return the density of a record from a state."""
     east, north = record.x - state.x, record.y - state.y
@@ -214,6 +214,6 @@ def _emission(state: Any, record: Any) -> float:
     return float(density + stray(square_m2))
 
 
-@kernel
+@inlined
 def _square_m2(one: Any, other: Any) -> float:
     return float((one.x - other.x) ** 2 + (one.y - other.y) ** 2)

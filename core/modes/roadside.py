@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..base.arrays import Floats, Ints, Rows
-from ..base.kernels import kernel
+from ..base.kernels import inlined, kernel
 from ..roads.network import Network
 from ..roads.pieces import PIECE
 from ..search.nearby import nearest_on, pieces_in_row, squares_within
@@ -68,7 +68,7 @@ def roadside_gain(roads: MainRoads, seen: Rows) -> float:
     return gain
 
 
-@kernel
+@inlined
 def _along(square_m2: float, sigma_m: float, length_m: float) -> float:
     """Return the density of records from anywhere on a piece, at a distance from it."""
     if square_m2 > (3 * sigma_m) ** 2:

@@ -1,7 +1,7 @@
 """The search as jobs use it: many trips at a time, on several threads."""
 
 import queue
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Protocol, TypeVar
 
 import numpy as np
@@ -67,6 +67,11 @@ def _places(point: Floats) -> tuple[Ints, Ints]:
     return first[:count], which
 
 
+def _joined(parts: Sequence[Rows]) -> Rows:
+    """Concatenate rows as bytes: numpy would compare and copy them field by field."""
+    return np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)
+
+
 class Search:
     """Matches trips to one network."""
 
@@ -100,7 +105,7 @@ class Search:
         for routes_and_legs in self._each(task, chunks, revise):
             found.append(routes_and_legs)
             report(len(found) / len(chunks))
-        routes, legs = map(np.concatenate, zip(*found, strict=True))
+        routes, legs = map(_joined, zip(*found, strict=True))
         has_route = np.repeat(task.trips["outcome"] == Outcome.MATCHED, np.diff(trips.start))
         task.snaps["outlier"] |= has_route & (task.snaps["link"] < 0)
         return Matches(task.trips, routes, legs, task.snaps)

@@ -46,7 +46,8 @@ def only(reward: str) -> dict[str, int]:
     return {f"{name}_weight": 0 for name in {"proximity", "turn", "u_turn", "overlap"} - {reward}}
 
 
-PAPER, THREE = {"architecture": "paper"}, {"overlap_weight": 0}
+PAPER = {"architecture": "paper"}
+THREE = {"u_turn_weight": 0.25, "overlap_weight": 0}  # with the paper's own weights
 START = Trial("The paper's model", "train", PAPER, "Precision 0.804 and recall 0.854, once refined")
 PORTO = START._replace(claim="", city="porto")
 ABLATIONS = [

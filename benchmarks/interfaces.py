@@ -136,7 +136,7 @@ def open_qgis(program: str, folder: Path) -> Iterator[InQgis]:
             for line in qgis.stdout:
                 if line.startswith('{"seconds"'):
                     return json.loads(line)["seconds"]
-                sys.stderr.write(line)
+                sys.stderr.write(line.lstrip())
             raise RuntimeError("QGIS has ended.")
 
         def seconds(*request: object) -> float:

@@ -53,7 +53,8 @@ def celltrail(job: str, *, env: Mapping[str, str] | None = None, **settings: obj
 
 def flags(settings: Mapping[str, object]) -> list[str]:
     """Spell settings as a command line does."""
-    return [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
+    spelt = {f"--{name.replace('_', '-')}": value for name, value in settings.items()}
+    return [flag if value is True else f"{flag}={value}" for flag, value in spelt.items()]
 
 
 def median_s(runs: Iterable[Run], phase: str) -> float:

@@ -157,7 +157,7 @@ def _passes(ours: Rows, theirs: Rows, are_same: np.bool_) -> tuple[Ints, Ints]:
     pass. Each near dash counts as both, unless its neighbour in the line is near too.
     """
     at_theirs = _unpassed(len(theirs))
-    at_ours: Any = at_theirs if are_same else _unpassed(len(ours))
+    at_ours = at_theirs if are_same else _unpassed(len(ours))
     # A hash table of their squares: each slot's last dash, and each dash's earlier one in its slot.
     slots, listed = 1 << math.ceil(math.log2(len(theirs) + 64)), 0
     last, earlier = np.full(slots, -1, np.int32), np.empty(len(theirs), np.int32)
@@ -196,6 +196,7 @@ def _passes(ours: Rows, theirs: Rows, are_same: np.bool_) -> tuple[Ints, Ints]:
 
 @kernel
 def _unpassed(count: int) -> Rows:
+    own: Any
     passings = np.empty(count, _PASSING)
     for own in passings:
         own.arrivals, own.departures, own.latest = 0, 0, -2

@@ -3,7 +3,6 @@
 __all__ = [
     "count_validation",
     "counting",
-    "dealing",
     "exports",
     "layers",
     "protection",

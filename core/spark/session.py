@@ -18,6 +18,7 @@ from ..base.progress import Report
 
 if TYPE_CHECKING:
     from pyspark import RDD, SparkContext
+    from pyspark.sql import SparkSession
 
 Made = TypeVar("Made")
 Task = TypeVar("Task")
@@ -41,6 +42,15 @@ def wants_cluster(master: str | None, source: object) -> bool:
 @contextmanager
 def open_context(master: str | None, source: Any = None) -> Iterator["SparkContext"]:
     """Yield the context of the data frame or the running program, or else one for this job."""
+    with warnings.catch_warnings():
+        # We exchange only Arrow with it.
+        warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
+        running = _running_session(master or "", source)
+        with nullcontext(running.sparkContext) if running else _new_context(master or "") as own:
+            yield own
+
+
+def _running_session(master: str, source: Any) -> "SparkSession | None":
     try:
         from pyspark.sql import SparkSession
     except ImportError:
@@ -48,17 +58,13 @@ def open_context(master: str | None, source: Any = None) -> Iterator["SparkConte
             "Spark is not installed. Install the extra celltrail[spark]."
         ) from None
     running = source.sparkSession if is_spark_frame(source) else SparkSession.getActiveSession()
-    if _is_connect(running, master or ""):
+    if _is_connect(running, master):
         raise InputError(
             "CellTrail cannot run on Spark Connect, which Databricks' serverless and standard"
             " compute use. Use a classic session, as on dedicated compute, or save the table as"
             " Parquet and give its folder without spark."
         )
-    own = nullcontext(running.sparkContext) if running else _new_context(master or "")
-    with warnings.catch_warnings(), own as context:
-        # We exchange only Arrow with it.
-        warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
-        yield context
+    return running
 
 
 def _is_connect(running: object, master: str) -> bool:

@@ -18,7 +18,7 @@ from celltrail.ui.layers import loading, results
 
 RUNS = 3
 PICKS = 7
-SETTLE_S = 15  # as a user looks at the flows, while the engine warms up
+SETTLE_S = 10  # as a user looks at the flows, while the engine warms up
 SCREENLINE_DEG = 0.01  # to each side of the link, which is about a kilometre
 
 dock = plugins["celltrail"].dock

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -128,7 +129,7 @@ class StoredRoutes:
         else:
             chunks = self.chunks(trips)
 
-        def changes(chunk: Chunk) -> tuple[Floats, Ints | int]:
+        def changes(chunk: Chunk) -> tuple[Any, Ints | int]:
             every = self.reader.stored(chunk)
             routes = self.reader.read(chunk._replace(legs=every))[0]
             amount = np.repeat(weight[routes.trip + chunk.first], routes.size)

@@ -4,7 +4,7 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
 from ..base.errors import InputError
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from ..roads.network import Network
     from ..roads.railway import Railway
 
-BATCH_RECORDS = 100_000
+BATCH_RECORDS = 50_000  # two are in memory at once, each with some 130 MB of routes and layers
 _LARGE_RECORDS = 1_000_000  # beyond this, a GeoPackage of all rows is slow to write and to read
 BULKY = ("route_links", "records")
 _FIRST_BATCH_AT, _LAST_BATCH_AT = 0.15, 0.95  # on the progress bar
@@ -146,14 +146,15 @@ class LocalPipeline(Pipeline):
         progress, is_large = self._progress, self.records.kept > _LARGE_RECORDS
         overlaps = thread_count(processor.matching.threads) > 1
         is_ahead = overlaps and is_large and is_all and processor.network
-        ahead = self.store.writing_ahead() if is_ahead else nullcontext(lambda number: None)
         with ExitStack() as stack:
-            append, pool = stack.enter_context(ahead), stack.enter_context(ThreadPoolExecutor(1))
+            append = stack.enter_context(self.store.writing_ahead()) if is_ahead else None
+            pool = stack.enter_context(ThreadPoolExecutor(1))
 
             def write(number: int, step: Callable[[], Counts]) -> None:
                 self.counts.add(step())
                 self._parts.append(number)
-                append(number)
+                if append:
+                    append(number)
                 if is_large:
                     keep_if_stopped(parts.folder)
 

@@ -91,7 +91,7 @@ def open_layers(job: Job, summary: Summary) -> list[QgsVectorLayer]:
     if is_exact(summary):  # the project keeps the summary, and must hold no personal data
         summary = cast("Summary", {key: own for key, own in summary.items() if key != "profile"})
     titles, layers = {layer.name: tr(layer.title) for layer in job.layers}, []
-    beside = {"records"} & {*cast("dict[str, str]", summary.get("beside", {}))}
+    beside = {"records"} & summary.get("beside", {}).keys()  # which the engine reads for a pick
     for style, (table, title, needs) in STYLES.get(job.name, {}).items():
         is_written = {table, needs or table} <= {*summary["layers"], *beside}
         if is_written and summary.get(_SHOWN_IF.get(style, "layers")):
@@ -114,9 +114,8 @@ def _open(summary: Summary, table: str, style: str, options: Any) -> QgsVectorLa
         layer = QgsVectorLayer(f"{summary['out']}|layername={table}", table, "ogr", options)
         if style not in picking.COPIED_FROM or layer.featureCount() <= results.MANY_FEATURES:
             return layer
-        layer = QgsMemoryProviderUtils.createMemoryLayer(
-            table, layer.fields(), layer.wkbType(), layer.crs()
-        )
+        alike = table, layer.fields(), layer.wkbType(), layer.crs()
+        layer = cast("QgsVectorLayer", QgsMemoryProviderUtils.createMemoryLayer(*alike))
     else:
         layer = QgsVectorLayer(_RECORDS, table, "memory", options)
     layer.setReadOnly(True)

@@ -113,7 +113,7 @@ def test_trips_are_read_again_only_after_an_edit_or_for_other_options(
 @pytest.mark.parametrize("name", ["legs.bin", "passing.bin"])
 def test_a_damaged_index_is_refused(city, questions, name):
     file = city.with_suffix(".index") / name
-    np.roll(np.fromfile(file, "<i8"), 50).tofile(file)
+    np.roll(np.fromfile(file, "<i4"), 100).tofile(file)
     with pytest.raises(celltrail.InputError, match=r"city\.index is damaged.*delete it"):
         celltrail.flows(routes=city, **questions["link"])
 

@@ -62,6 +62,7 @@ class Parts(NamedTuple):
             for layer in json.loads(self._receipt(number).read_text())["layers"]:
                 files.setdefault(layer, []).append(self.file(layer, number))
         for layer, kept in files.items():
+            kept.sort()  # by name, as readers take them: the index counts trips in this order
             for stale in set((self.folder / layer).iterdir()).difference(kept):
                 stale.unlink()
         return files

@@ -144,8 +144,10 @@ def open_qgis(program: str, folder: Path) -> Iterator[InQgis]:
             return answer()
 
         answer()  # that it has started
-        yield seconds
-        sys.stderr.write(qgis.communicate()[0])
+        try:
+            yield seconds
+        finally:  # with nobody to read its output, it would wait in a dialog
+            qgis.communicate()
 
 
 def rows(given: argparse.Namespace, town: Path, copies: int) -> Iterator[Row]:

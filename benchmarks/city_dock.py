@@ -19,6 +19,7 @@ from celltrail.ui.layers import loading, results
 RUNS = 3
 PICKS = 7
 SETTLE_S = 10  # as a user looks at the flows, while the engine warms up
+MOST_DRAWING_S = 5  # a result just small enough to be drawn whole takes far longer
 SCREENLINE_DEG = 0.01  # to each side of the link, which is about a kilometre
 
 dock = plugins["celltrail"].dock
@@ -33,9 +34,10 @@ def wait_while(is_busy: Callable[[], object]) -> None:
 
 
 def pause(seconds: float) -> None:
-    """Let so long pass, and the map be drawn."""
-    end = time.perf_counter() + seconds
-    wait_while(lambda: time.perf_counter() < end or iface.mapCanvas().isDrawing())
+    """Let so long pass, and the map be drawn, unless that takes very long."""
+    end, canvas = time.perf_counter() + seconds, iface.mapCanvas()
+    wait_while(lambda: time.perf_counter() < end + MOST_DRAWING_S * canvas.isDrawing())
+    canvas.stopRendering()
 
 
 def timed(name: str, clicks: Sequence[Callable[[], None]]) -> dict[str, str]:
@@ -58,7 +60,7 @@ def timed(name: str, clicks: Sequence[Callable[[], None]]) -> dict[str, str]:
         "To layers: first, s": f"{filled[0]:.2f}",
         "Median, s": f"{statistics.median(filled):.2f}",
         "Worst, s": f"{max(filled):.2f}",
-        "To the drawn map: median, s": f"{statistics.median(drawn):.2f}",
+        f"To the drawn map, or {MOST_DRAWING_S} more: median, s": f"{statistics.median(drawn):.2f}",
     }
 
 

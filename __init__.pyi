@@ -523,11 +523,12 @@ def refine(
         u_turn_weight: The weight of the reward for making as many U-turns as the records show.
         road_weight: The share by which the distance to a road shrinks for each 10 km/h of its
             speed. The paper's q.
-        overlap_weight: The weight of the reward for following simulated drives, and your truth if
-            given. 0 leaves the paper's three rewards.
+        overlap_weight: The weight of the reward for following known routes: simulated drives,
+            your truth if given, and for the paper's model the search's routes. 0 leaves the
+            paper's three rewards.
         minutes (min): How long to work.
         device: Where to train. auto takes CUDA or MPS if there is one, and otherwise the CPU.
-        samples: The routes drawn for each trip. Their mean reward is the baseline.
+        samples: The routes drawn for each trip. Each is judged against the others.
         restraint: How firmly the model is held near the starting one. The paper has no such hold.
         batch_size: The trips in each step.
         learning_rate: AdamW's largest step. It falls to nothing as the time runs out.

@@ -81,7 +81,8 @@ REFINE = Job(
             "overlap_weight",
             Kind.NUMBER,
             "Follow known routes",
-            "The weight of the reward for following simulated drives, and your truth if given."
+            "The weight of the reward for following known routes: simulated drives, your truth if"
+            " given, and for the paper's model the search's routes."
             " 0 leaves the paper's three rewards.",
             default=4.0,
             limits=(0, 10),
@@ -92,7 +93,7 @@ REFINE = Job(
             "samples",
             Kind.INTEGER,
             "Samples",
-            "The routes drawn for each trip. Their mean reward is the baseline.",
+            "The routes drawn for each trip. Each is judged against the others.",
             default=8,
             limits=(2, 64),
             advanced=True,

@@ -151,7 +151,7 @@ class Decoding:
 class RatedJunctions:
     """The junctions that the decoder has rated. Routes that come to one alike share its rating.
 
-    A trip's routes mostly run together, so this saves four in five of the decoder's steps.
+    A trip's routes mostly run together, so this saves most of the decoder's steps.
     """
 
     def __init__(self, roads: Roads, trips: _Trips, net: PaperNet, memory: EncodedTrips) -> None:

@@ -177,7 +177,7 @@ class ReinforceLearner(Learner[AnyPolicy, AnyBatch]):
         return gain - gain.mean(1, keepdim=True)
 
     def loss(self, batch: AnyBatch) -> tuple[Tensor, dict[str, Tensor]]:
-        """Return the loss whose gradient is minus Eq. 10, and the mean of each of its rewards."""
+        """Return the loss, after Eq. 10, and the mean of each of its rewards."""
         objective, episodes = self.objective, self.play(batch)
         now, at_start, measures, _ = episodes
         moved = (now.detach() - at_start) / measures.observed[..., 0]

@@ -8,7 +8,7 @@ from ..base.globe import chords_m, to_space
 from ..inputs.records import Batch
 from .visits import CellVisits
 
-_FEWEST_PEOPLE = 3
+FEWEST_PEOPLE = 3
 _ONE_PLACE_M = 500.0  # a phone at rest mostly flickers between towers that are so near
 _LOW_BITS = 0xFFFFFFFF  # the second of two numbers that are packed into one
 
@@ -31,10 +31,10 @@ def passed_by_many(trips: Batch, visits: CellVisits, cells: int) -> Bools:
     passes = np.unique((visits.trip.astype(np.int64) << 32 | visits.cell)[~visits.in_end_cells()])
     trip, cell = passes >> 32, passes & _LOW_BITS
     if trips.user_id.null_count:
-        sure = _at_once(trips, trip, cell, _FEWEST_PEOPLE), _of_strangers(trips, visits, trip, cell)
+        sure = _at_once(trips, trip, cell, FEWEST_PEOPLE), _of_strangers(trips, visits, trip, cell)
         return np.bincount(np.concatenate(sure), minlength=cells) > 0
     pairs = np.unique(persons_of(trips)[trip] << 32 | cell)
-    return np.bincount(pairs & _LOW_BITS, minlength=cells) >= _FEWEST_PEOPLE
+    return np.bincount(pairs & _LOW_BITS, minlength=cells) >= FEWEST_PEOPLE
 
 
 def _at_once(trips: Batch, trip: Ints, group: Ints, count: int) -> Ints:
@@ -57,7 +57,7 @@ def _of_strangers(trips: Batch, visits: CellVisits, trip: Ints, cell: Ints) -> I
     tower = np.zeros((trips.cell.max(initial=0) + 1, 3))
     named, record = np.unique(trips.cell, return_index=True)
     tower[named] = to_space(trips.lon[record], trips.lat[record])
-    for _ in range(_FEWEST_PEOPLE - 1):
+    for _ in range(FEWEST_PEOPLE - 1):
         pairs, counts = np.unique(cell << 32 | ends[:, trip], return_counts=True)
         pairs, home = pairs[np.argsort(-counts, kind="stable")], np.zeros(len(tower), np.int64)
         passed, commonest = np.unique(pairs >> 32, return_index=True)

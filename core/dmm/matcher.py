@@ -6,7 +6,7 @@ import numpy as np
 
 from ..base.arrays import Bools, Floats, Ints, Rows
 from ..base.buffers import appended
-from ..base.kernels import kernel
+from ..base.kernels import borrowed, kernel
 from ..base.progress import Report
 from ..inputs.towers import Cells
 from ..learning.devices import CPU, torch_threads
@@ -62,7 +62,7 @@ def _follow_paths(
 
     The search's paths all stop short, so the ends are drawn afresh, as those of its own route are.
     """
-    legs = np.empty(0, LEG)
+    task, legs = borrowed(task), np.empty(0, LEG)
     count = first_fix = first_step = len(legs)
     for n, route in enumerate(found.routes):
         fixes = found.fixes[first_fix : first_fix + route.fixes]

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..base.arrays import Bools, Ints
 from ..base.buffers import appended
-from ..base.kernels import kernel
+from ..base.kernels import borrowed, kernel
 from ..base.options import MatchOptions
 from ..inputs.towers import Cells
 from ..roads.classes import RANKS
@@ -106,6 +106,7 @@ def _make_graphs(
     slot: Ints,
     at_merges: bool,
 ) -> Graphs:
+    roads, seen, cells = borrowed(roads), borrowed(seen), borrowed(cells)
     sizes = np.empty((len(found.routes), 6), np.int64)
     fix_inputs, forks, arcs = np.empty(0, FIX_INPUT), np.empty(0, FORK), np.empty(0, ARC)
     arc_pieces = np.empty(0, ARC_PIECE)

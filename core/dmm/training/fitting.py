@@ -110,7 +110,7 @@ class Fitting:
             simulator = Simulator(Spots(network), coverage, records.cut)
             fixed = np.random.default_rng(options.seed)  # a resumed run holds out the same trips
             self._datasets = Datasets(splits, search, simulator, options.duration, fixed)
-            self._trips = splits.train.trips
+            self._drives = splits.train
 
     def train(self, labels: Sequence[str], net: NetOptions) -> dict[str, Any]:
         """Learn from these sources of labels. If none is named, from the architecture's own."""
@@ -118,7 +118,7 @@ class Fitting:
         with self._session():
             with self._progress.phase("prepare"):
                 first = self._stopped or initial_model(
-                    self._start, self._trips, *self._cells, net, options.duration, self._rng
+                    self._start, self._drives, self._coverage, net, options.duration, self._rng
                 )
                 training = self._training(first)
                 labels = labels or [training.source, *self._truth]

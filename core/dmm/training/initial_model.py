@@ -11,7 +11,10 @@ from numpy.typing import NDArray
 
 from ....models.dmm.representer import CELL_SIZE, Representer
 from ...base.arrays import Bools, Ints, owners_of
-from ...inputs.towers import Cells
+from ...coverage.privacy import FEWEST_PEOPLE
+from ...evaluation.labelled import LabelledTrips
+from ...evaluation.scores import groups_of
+from ...tracks.footprints import Coverage
 from ...tracks.trips import Trips
 from ..cell_vectors import look_up, places_of
 from ..model_file import CellVectors, Model
@@ -36,9 +39,8 @@ class NetOptions(NamedTuple):
 
 def initial_model(
     start: Model,
-    trips: Trips,
-    cells: Cells,
-    used: Bools,
+    drives: LabelledTrips,
+    coverage: Coverage,
     net: NetOptions,
     duration: timedelta,
     rng: Generator,
@@ -50,14 +52,24 @@ def initial_model(
     model = replace(model, without=sorted({*model.without, *net.without}))
     if "representer" in model.without:
         return replace(model, cells=None)
-    if 2 * look_up(model.cells, cells, used).counts["known"] > used.sum():
+    # A model is handed on, so it lists no cell that would show one person's way.
+    cells, kept = coverage.cells, seen_by_many(drives, len(coverage.used)) & ~coverage.was_lost
+    if 2 * look_up(model.cells, cells, kept).counts["known"] > kept.sum():
         return model  # its weights have learned to read these very vectors
     steps = 1 + int(_REPRESENTER_STEPS_PER_MINUTE * (duration / timedelta(minutes=1)))
-    cell, vectors = fit_vectors(trips, net.window, steps, rng)
+    cell, vectors = fit_vectors(drives.trips, net.window, steps, rng)
+    cell, vectors = cell[kept[cell]], vectors[kept[cell]]
     weights = {name: values * (name not in _CELL_WEIGHTS) for name, values in model.weights.items()}
-    places = places_of(cells, np.isin(np.arange(len(used)), cell))
+    places = places_of(cells, np.isin(np.arange(len(kept)), cell))
     fitted = CellVectors(*places, vectors) if len(cell) else None
     return replace(model, weights=weights, cells=fitted)
+
+
+def seen_by_many(drives: LabelledTrips, cells: int) -> Bools:
+    """Tell which cells have records of enough users. A trip of no user counts as one."""
+    user = groups_of(drives.user_id)[owners_of(drives.trips.start)]
+    cell = np.unique(user.astype(np.int64) * cells + drives.trips.cell) % cells
+    return np.bincount(cell, minlength=cells) >= FEWEST_PEOPLE
 
 
 def fit_vectors(

@@ -31,30 +31,35 @@ from .examples import Examples, make_examples
 from .guided import SupervisedLearner
 from .trainer import DmmTrainer, StepOptions, ValidationSets
 
-_STEPS = StepOptions(batch_size=64, learning_rate=0.004)
-# Real drives are like no simulation, so the network overrules the search only where it is sure.
-_MODEL = Model(48, search_share=0.3)
-_SCENARIOS_PER_TOWN, _DRIVES_PER_SCENARIO = 12, 96
+_STEPS = StepOptions(batch_size=256, learning_rate=0.006)
+# Real drives are like no simulation, so the network overrules the search only where it is sure. A
+# decoder would double the network's time, and adds no accuracy.
+MODEL = Model(48, without=["decoder"], search_share=0.3)
+_SCENARIOS_PER_TOWN, _DRIVES_PER_SCENARIO = 16, 128
 _HELD_OUT_TOWNS, _HELD_OUT_STRIDE = 2, 2
 
 
-def pretrain(towns: int, minutes: float, device: str, out: Path, progress: Progress) -> None:
-    """Make the examples of so many towns on all cores, learn them for so long, and write."""
-    settings = {"towns": towns, "minutes": minutes, **_STEPS._asdict(), "dropout": 0.0, "seed": 0}
-    options = TrainOptions("train", settings, out, timedelta(minutes=minutes), find_device(device))
-    rng = np.random.default_rng(options.seed)
+def invent(towns: int) -> list[Examples]:
+    """Make the examples of so many towns, on all cores."""
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-        make = partial(invented_examples, scenarios=_SCENARIOS_PER_TOWN, rivals=_MODEL.rivals)
-        made = list(pool.map(make, rng.spawn(towns + _HELD_OUT_TOWNS)))
-    held_out = Examples.joined(made[towns:])
+        make = partial(invented_examples, scenarios=_SCENARIOS_PER_TOWN, rivals=MODEL.rivals)
+        return list(pool.map(make, np.random.default_rng(0).spawn(towns)))
+
+
+def pretrain(model: Model, towns: list[Examples], minutes: float, device: str, out: Path) -> None:
+    """Learn all towns but those that are held out, and write. The list is emptied."""
+    settings = {"towns": len(towns), "minutes": minutes, **_STEPS._asdict(), "dropout": 0.0}
+    options = TrainOptions("train", settings, out, timedelta(minutes=minutes), find_device(device))
+    held_out = Examples.joined(towns[:_HELD_OUT_TOWNS])
     held_out = held_out.take(np.arange(0, len(held_out.true_m), _HELD_OUT_STRIDE))
-    sources = {"invented towns": iter([Graphs.joined([own.usable() for own in made[:towns]])])}
-    del made
+    graphs = Graphs.joined([own.usable() for own in towns[_HELD_OUT_TOWNS:]])
+    towns.clear()
     with options.session(options.seed):
         no_vector = np.zeros((1, CELL_SIZE), np.float32)
-        learner = SupervisedLearner(_MODEL, Policy(_MODEL, no_vector, options.device), dropout=0.0)
-        trainer = DmmTrainer(learner, _STEPS, options.duration, progress, lambda model: None)
-        done = trainer.run(sources, ValidationSets(held_out, held_out), rng)
+        learner = SupervisedLearner(model, Policy(model, no_vector, options.device), dropout=0.0)
+        trainer = DmmTrainer(learner, _STEPS, options.duration, Progress(_show), lambda model: None)
+        sets, rng = ValidationSets(held_out, held_out), np.random.default_rng(options.seed)
+        done = trainer.run({"invented towns": iter([graphs])}, sets, rng)
     write_model(trainer.best.finished(options.provenance(done)), out)
 
 
@@ -78,8 +83,9 @@ def _show(done: float, message: str, figures: Figures) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--towns", type=int, default=20)
-    parser.add_argument("--minutes", type=float, default=3.5)
+    parser.add_argument("--towns", type=int, default=50)
+    parser.add_argument("--minutes", type=float, default=5.0)
     parser.add_argument("--device", default="auto")
     parser.add_argument("--out", type=Path, default=SHIPPED)
-    pretrain(**vars(parser.parse_args()), progress=Progress(_show))
+    given = parser.parse_args()
+    pretrain(MODEL, invent(given.towns), given.minutes, given.device, given.out)

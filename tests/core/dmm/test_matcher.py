@@ -31,9 +31,10 @@ def test_the_larger_the_searchs_share_the_more_of_its_route_is_kept(town_example
     assert kept(1) > 0.98
 
 
-def test_forks_at_merges_spare_pieces_and_change_no_route(monkeypatch):
+def test_forks_at_merges_spare_pieces_and_change_no_route(released, monkeypatch):
     monkeypatch.setattr("celltrail.core.dmm.policy._RETRIES", 0)  # those go by the arcs' own pieces
-    model = replace(read_model(SHIPPED), without=["decoder"])
+    # A model that does not read the mean path, in which arcs that have merged would count twice.
+    model = replace(read_model(released / "dmm.safetensors"), without=["decoder"])
     policy = Policy(model, np.zeros((1, 64), np.float32), CPU)
     plain, lean = (
         invented_examples(np.random.default_rng(3), 1, Rivals(forks_at_merges=at_merges)).graphs

@@ -1,9 +1,10 @@
 from types import SimpleNamespace
 
 import numpy as np
+import pyarrow as pa
 import torch
 
-from celltrail.core.dmm.training.initial_model import fit_vectors, neighbours
+from celltrail.core.dmm.training.initial_model import fit_vectors, neighbours, seen_by_many
 
 
 def trips(*cells):
@@ -13,6 +14,13 @@ def trips(*cells):
 def test_neighbours_are_other_cells_within_the_window_of_one_trip():
     pairs = {tuple(pair) for pair in neighbours(trips([1, 2, 2, 3], [8, 9]), 2).tolist()}
     assert pairs == {(1, 2), (2, 1), (2, 3), (3, 2), (8, 9), (9, 8)}
+
+
+def test_a_model_lists_only_cells_of_three_users():
+    drives = SimpleNamespace(
+        trips=trips([0, 1], [0, 1], [0, 1], [1, 2]), user_id=pa.array(["a", "a", "b", "c"])
+    )
+    assert seen_by_many(drives, 4).tolist() == [False, True, False, False]
 
 
 def test_cells_along_a_road_get_vectors_that_are_most_alike_nearby():

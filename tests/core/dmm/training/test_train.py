@@ -101,7 +101,7 @@ def test_a_model_works_with_its_own_cells_and_with_another_towns(given, sketch):
     assert (summary["held_out"]["labels"], summary["verdict"]) == ("simulator", "unverified")
     inputs = {name: given[name] for name in ("roads", "towers", "records")}
     cells = celltrail.match(**inputs, method="dmm", model=given["out"]).summary["model_cells"]
-    assert cells["known"] > cells["borrowed"] > cells["unknown"]
+    assert min(cells["known"], cells["borrowed"]) > cells["unknown"]  # rarely seen cells borrow
 
     sketch.grid(4)
     elsewhere = sketch.match([(0, 0), (700, 0), (1500, 0)], method="dmm", model=given["out"])
@@ -147,7 +147,8 @@ def test_cancel_keeps_the_best_model_and_resume_goes_on_from_there(given):
 def test_pretraining_needs_no_input(tmp_path, monkeypatch):
     monkeypatch.setattr(pretraining, "_SCENARIOS_PER_TOWN", 1)
     monkeypatch.setattr(pretraining, "_HELD_OUT_TOWNS", 1)
-    pretraining.pretrain(1, 0.1, "cpu", tmp_path / "m.safetensors", Progress())
+    towns = pretraining.invent(2)
+    pretraining.pretrain(pretraining.MODEL, towns, 0.1, "cpu", tmp_path / "m.safetensors")
     [note] = read_model(tmp_path / "m.safetensors").provenance
     assert note["steps"] > 0
     assert note["trips"]["invented towns"] > 50

@@ -1,6 +1,6 @@
 """Follow the guide on the sample, in the desktop that `scripts/desktop` starts, and photograph it.
 
-`make pictures GUIDES=planner` takes only those of one guide. `MINUTES` sets the training's time.
+`make pictures GUIDES=planner` takes only those of one guide.
 """
 
 import os
@@ -21,7 +21,7 @@ from celltrail.ui.widgets.job_runner import JobRunner
 FOLDER = Path("build/pictures").resolve()
 WIDTH, HEIGHT, LOW_HEIGHT, LEGEND_WIDTH, PANEL_WIDTH = 1400, 780, 540, 310, 400  # pixels
 MARGIN = 6  # pixels, around a part of the panel
-USER, TRAINING_MIN = "U007", float(os.environ.get("MINUTES", 2))
+USER, TRAINING_MIN = "U007", 1.0
 
 click = runpy.run_path("scripts/demo.py")["click"]
 

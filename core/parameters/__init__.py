@@ -67,7 +67,7 @@ __all__ = [
     "total_reward",
 ]
 
-VERSION = "0.2.0rc1"  # plugin and engine work together only if theirs agree
+VERSION = "0.2.0"  # plugin and engine work together only if theirs agree
 
 JOBS = {
     job.name: job

@@ -173,15 +173,15 @@ def test_gps_records_follow_the_smaller_road(sketch):
 
 
 def test_a_choice_of_equal_roads_lowers_the_confidence(sketch):
-    sketch.way((-1000, 0), (0, 0), (0, 100), (3000, 100), (3000, 0), (4000, 0))
-    points = along(-900, 500, 1500, 2500, 3900)
+    sketch.way((-1000, 0), (0, 0), (0, 100), (3000, 100), (3000, 0), (5000, 0))
+    points = along(-900, 500, 1500, 2500, 3900, 4900)  # the last leaves no doubt about the end
     sure = sketch.match(points, 200)["routes"].confidence.item()
     sketch.way((0, 0), (0, -100), (3000, -100), (3000, 0))
     unsure = sketch.match(points, 200, turn_penalty=0)
     assert sure > 0.85 > 0.75 > unsure["routes"].confidence.item()
     first, middle, last = unsure["route_links"].confidence
     assert middle < min(first, last, 0.8)
-    assert min(first, last) > {"search": 0.8, "dmm": 0.65}[sketch.method]  # DMM doubts the end too
+    assert min(first, last) > 0.8
 
 
 def test_a_trip_that_leaves_the_map_has_a_route_for_each_stretch_on_it(sketch):

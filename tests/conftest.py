@@ -6,7 +6,8 @@ import pytest
 
 @pytest.fixture
 def released(tmp_path):
-    """A folder with files of every kind that release 0.1.0 stored."""
-    with zipfile.ZipFile(Path(__file__).parent / "released" / "0.1.0.zip") as archive:
-        archive.extractall(folder := tmp_path / "released")
-    return folder
+    """A folder with files of every kind that each release stored."""
+    for path in Path(__file__).with_name("released").glob("*.zip"):
+        with zipfile.ZipFile(path) as archive:
+            archive.extractall(tmp_path / "released")
+    return tmp_path / "released"

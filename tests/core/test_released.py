@@ -24,7 +24,8 @@ def inputs(released):
 @pytest.mark.parametrize(
     ("name", "job"),
     [
-        ("large", "match"),
+        *((name, "match") for name in ("large", "indexed", "saved")),
+        ("saved_flows", "flows"),
         *((job, job) for job in ("match", "stays", "annotate", "flows", "compare")),
     ],
 )
@@ -39,7 +40,9 @@ def test_a_result_opens_whole(released, name, job):
         pd.testing.assert_frame_equal(result.table(layer).to_pandas()[stored.columns], stored)
 
 
-@pytest.mark.parametrize(("name", "trips"), [("match", 60), ("stays", 60), ("large", 16)])
+@pytest.mark.parametrize(
+    ("name", "trips"), [("match", 60), ("stays", 60), ("large", 16), ("indexed", 16)]
+)
 def test_a_results_trips_can_be_counted(released, name, trips):
     flows = celltrail.flows(routes=released / f"{name}.gpkg", fewest_people=1)
     assert flows["zones"].shape[0] > 1
@@ -49,14 +52,30 @@ def test_a_results_trips_can_be_counted(released, name, trips):
         assert set(flows["link_volumes"]["link_id"]) == set(legs["link_id"])
 
 
-def test_a_dmm_model_gives_the_same_routes(released, inputs):
-    now = celltrail.match(**inputs, model=released / "dmm.safetensors", coverage="none")[
-        "route_links"
-    ]
-    then = as_stored(released / "dmm_routes.gpkg", "route_links")
-    # The rival paths are drawn at random: another seed alone changes 2 to 3% of the links.
+def assert_same_links(now, then):
+    """The rival paths are drawn at random: another seed alone changes 2 to 3% of the links."""
     now, then = (set(zip(own.trip_id, own.link_id, strict=True)) for own in (now, then))
     assert len(now & then) > 0.95 * len(now | then)
+
+
+def test_a_dmm_model_gives_the_same_routes(released, inputs):
+    now = celltrail.match(**inputs, model=released / "dmm.safetensors", coverage="none")
+    assert_same_links(now["route_links"], as_stored(released / "dmm_routes.gpkg", "route_links"))
+
+
+@pytest.mark.parametrize("name", ["format2", "guided", "paper"])
+def test_a_later_model_gives_the_same_routes_on_stored_coverage(released, inputs, name):
+    model, cells = released / f"{name}.safetensors", released / "cells.gpkg"
+    now = celltrail.match(**inputs, model=model, coverage=cells)
+    assert_same_links(now["route_links"], pd.read_csv(released / f"{name}_routes.csv", dtype=str))
+
+
+def test_an_index_answers_a_question(released):
+    legs = as_stored(released / "indexed.gpkg", "route_links")
+    link = legs.link_id.mode()[0]
+    flows = celltrail.flows(routes=released / "indexed.gpkg", select_link=link, fewest_people=1)
+    passing = legs[legs.trip_id.isin(legs.trip_id[legs.link_id == link])]
+    assert set(flows["link_volumes"].link_id) == set(passing.link_id)
 
 
 def test_a_stopped_training_goes_on(released, inputs):

@@ -54,6 +54,15 @@ def test_its_summaries_are_brought_up_to_date_and_survive_saving(reopened, proje
     assert project_format.version_of(project) == project_format.VERSION
 
 
+def test_a_project_of_format_2_shows_its_results(dock, project, released, user):
+    assert project.read(str(released / "saved.qgs"))
+    assert all(layer.isValid() for layer in project.mapLayers().values())
+    assert dock.choices.values["records"] == str(released / "days.csv")
+    assert "Trips matched: 59 of 60" in dock.match.result.counts.text()
+    assert "60 in 3 days" in dock.flows.result.counts.text()
+    assert user.messages() == []
+
+
 def test_a_later_format_is_refused_and_left_as_it_is(reopened, project, user, monkeypatch):
     with monkeypatch.context() as later:
         later.setattr(project_format, "VERSION", project_format.VERSION + 1)

@@ -203,8 +203,10 @@ def _label_fix(
     rate = how.rate * per_s
     goal = _Goal(fix.x, fix.y, fix.sigma_m, fix.weight, f4(rate), f4(rate / _GOAL_M_PER_S))
     end, floor = _carry_over(pieces.piece, goal, how.width, work, count, first)
-    end, least = _sweep(pieces, goal, turn_s, f4(how.width), work, first, end, floor)
+    end, least, drive_s = _sweep(pieces, goal, turn_s, f4(how.width), work, first, end, floor)
 
+    # The best place may be too far for the time. Then those that ignore the fix must be kept.
+    least += how.rate * pace(drive_s, elapsed_s, per_s)
     count, most = 0, f4(least + _CARRIED_BEAMS * how.width)
     for i in range(u4(first), u4(end)):
         label = labels[i]
@@ -239,10 +241,8 @@ def _carry_over(
     for n in range(kept):
         old, new = labels[likely[n]], labels[u4(first + n)]
         _open(new, old.piece, piece[u4(old.piece)], goal)
-        new.way_in[STAYED], new.stayed_cost = (
-            likely[n],
-            old.total - least,
-        )  # small costs stay precise
+        new.way_in[STAYED] = likely[n]
+        new.stayed_cost = old.total - least  # small costs stay precise
         label_of[u4(old.piece)] = waiting[n] = first + n
         new.is_waiting, floor = True, min(floor, new.stayed_cost + new.ahead)
     return first + kept, float(floor)
@@ -258,8 +258,8 @@ def _sweep(
     first: int,
     end: int,
     limit: Any,
-) -> tuple[int, Any]:
-    """Spread from the labels `first:end`. Return the new end, and the least cost at the fix.
+) -> tuple[int, Any, Any]:
+    """Spread from `first:end`. Return the new end, the least cost at the fix, and its driving time.
 
     Each round takes the labels whose outlook is within a rising limit, as they come. Few are
     reached again by a cheaper way, so that is quicker than a priority queue. Where memory runs
@@ -268,6 +268,7 @@ def _sweep(
     labels, _, label_of, soon, later = work
     piece, move = pieces.piece, pieces.move
     least: Any = f4(np.inf)
+    drive_s: Any = f4(0)
     later_count = end - first
     while later_count:
         limit = min(limit + f4(_ROUND_COST), least + beam)
@@ -277,12 +278,13 @@ def _sweep(
         n = 0
         while n < soon_count:
             if max(end, soon_count) + _MOVES > len(labels):
-                return end, f4(-np.inf)
+                return end, f4(-np.inf), drive_s
             i, n = soon[u4(n)], n + 1
             here = labels[i]
             here.is_waiting, so_far, road = False, _cost_so_far(here), piece[u4(here.piece)]
             if so_far + here.least_emission < least:
-                least = min(least, so_far + emission(goal, nearest_on(road, goal.x, goal.y)[1]))
+                at_fix = so_far + emission(goal, nearest_on(road, goal.x, goal.y)[1])
+                least, drive_s = min(least, at_fix), here.drive_s if at_fix < least else drive_s
 
             for m in range(u4(road.first_move), u4(road.end_move)):
                 step, to = move[m], u4(move[m].to)
@@ -301,7 +303,7 @@ def _sweep(
                 soon[u4(soon_count)] = later[u4(later_count)] = j
                 soon_count += is_idle & is_soon
                 later_count += is_idle & (not is_soon)
-    return end, least
+    return end, least, drive_s
 
 
 @inlined

@@ -110,6 +110,14 @@ class Graphs(NamedTuple):
         """Put graphs one after the other."""
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
+    @classmethod
+    def smallest(cls) -> "Graphs":
+        """Return one graph with one row in each table, for loading what works on graphs."""
+        kinds = FIX_INPUT, FORK, ARC, ARC_PIECE, STRETCH, PASSING
+        graphs = cls(np.ones((1, len(kinds)), np.int64), *(np.zeros(1, kind) for kind in kinds))
+        graphs.forks[0], graphs.arcs["to"], graphs.arcs["arc_pieces"] = (1, 0, 1), END, 1
+        return graphs
+
     def size(self, table: str) -> Ints:
         """Return how many rows of a table each graph has."""
         return self.sizes[:, self._fields.index(table) - 1]

@@ -18,6 +18,7 @@ from ..search.routes import LEG, Matches
 from ..search.trip import Found, Task, lay_route
 from ..tracks.trips import Trips
 from .cell_vectors import look_up
+from .graphs import Graphs
 from .model_file import Model
 from .policy import Policy
 from .proposer import Proposer
@@ -40,6 +41,8 @@ class Dmm:
         vectors, self.cell_counts = look_up(model.cells, cells, used)
         self.proposer, self.policy = proposer, Policy(model, vectors, CPU)
         self._redraws_ends = model.redraws_ends
+        with torch_threads(1):  # a batch of no trips, which loads the other kernels, skips these
+            self.policy.predict(Graphs.smallest())
 
     def match(self, trips: Trips, report: Report = lambda share: None) -> Matches:
         """Match the trips that are drives. `report` is told the share of them that is done."""

@@ -83,7 +83,7 @@ def _show(done: float, message: str, figures: Figures) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--towns", type=int, default=50)
+    parser.add_argument("--towns", type=int, default=36)
     parser.add_argument("--minutes", type=float, default=5.0)
     parser.add_argument("--device", default="auto")
     parser.add_argument("--out", type=Path, default=SHIPPED)

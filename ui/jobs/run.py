@@ -66,6 +66,11 @@ class Work(ABC):
             with self._executing:
                 pass
 
+    def _stop_if_cancelled(self) -> None:
+        """A task may begin after it was cancelled, and must then start no worker."""
+        if self._stop.is_set():
+            raise CancelledError
+
     @abstractmethod
     def _do(self, report: Listener) -> Summary: ...
 
@@ -82,6 +87,7 @@ class Run(Work):
     def _do(self, report: Listener) -> Summary:
         standby = _for_previews if self.job is INSPECT else _for_jobs
         try:
+            self._stop_if_cancelled()
             lent = standby.worker(self._engine, has_sequel=self.job is FLOWS)
             with lent as own, ExitStack() as stack:
                 # The worker removes its scratch folder even if QGIS dies.
@@ -92,8 +98,7 @@ class Run(Work):
                     if isinstance(value, sources.Snapshot):
                         report(0, tr("Reading the layers"), {})
                         parameters[name] = value.read(Path(scratch, name), self._stop)
-                if self._stop.is_set():
-                    raise CancelledError
+                self._stop_if_cancelled()
                 return own.run(self.job.name, parameters, report, self._stop)
         finally:
             self._values.clear()  # snapshots keep their layers' files open
@@ -116,6 +121,7 @@ class RecordLookup(Work):
         self._values = {"result": result, "trip_id": trip_id}
 
     def _do(self, report: Listener) -> Summary:
+        self._stop_if_cancelled()
         with _for_picks.worker(self._engine) as own:
             return own.run("trip-records", self._values, report, self._stop)
 
